@@ -1,0 +1,34 @@
+"""Finding the files that ship with the package, and writing files safely."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def bundled(relative: str) -> Path:
+    """The path of something under `data/` or `book/`, in a checkout or an installed package."""
+    installed = _PACKAGE / "_bundled"
+    return (installed if installed.is_dir() else _PACKAGE.parent) / relative
+
+
+def write_atomically(path: str | os.PathLike[str], text: str) -> None:
+    """Write UTF-8 text so that `path` holds either its earlier content or all of the new."""
+    if Path(path).exists() and not Path(path).is_file():
+        # A device or pipe must be written to, not replaced; a folder gets the usual error.
+        Path(path).write_text(text, encoding="utf-8", newline="")
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("x", encoding="utf-8", newline="") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,43 @@
+"""What one cell means: a number, a label or nothing."""
+
+import math
+import re
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+Code = int | float | str
+
+BLANKS = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "<na>", "null", "#null!"})
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.ASCII | re.IGNORECASE)
+
+
+def to_code(value: object) -> Code | None:
+    """One spelling for each code: `1`, `1.0`, `" 1,0"` and `True` are all 1. None is empty."""
+    if isinstance(value, str):
+        text = " ".join(value.split())
+        number = text.replace("\N{MINUS SIGN}", "-")
+        if not _NUMBER.fullmatch(number):
+            return text or None
+        value = float(number.replace(",", "."))
+    if isinstance(value, (float, int, np.bool_, Real)):
+        if math.isnan(value):
+            return None
+        rounded = round(float(value), 6)  # 0.1 + 0.2 and 0.3 are one category
+        return int(rounded) if rounded.is_integer() else rounded
+    return None if value is None or value is pd.NA or value is pd.NaT else str(value)
+
+
+def fold(code: Code) -> Code:
+    """The form in which codes are compared: labels match whatever their case."""
+    return code.casefold() if isinstance(code, str) else code
+
+
+def is_blank(code: Code | None) -> bool:
+    """Whether a cell says "missing" in one of the usual ways."""
+    return code is None or fold(code) in BLANKS
+
+
+def sort_key(code: Code) -> tuple[bool, Code]:
+    return isinstance(code, str), fold(code)

@@ -1,0 +1,48 @@
+"""The Swedish tests that the book analyses. `data/README.md` gives their origin and licence."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from irtlib.files import bundled
+from irtlib.responses.convert import as_responses
+from irtlib.responses.errors import DataError, listing
+from irtlib.responses.matrix import Responses
+
+DATASETS = ("nat2018", "nat2019", "sat2022_verbal", "sat2022_quantitative", "sat2014")
+
+
+def load_dataset(name: str, options: bool = False) -> Responses:
+    """Load one of the book's data sets.
+
+    `nat2018` and `nat2019` are national mathematics tests with partial credit.
+    `sat2022_verbal` and `sat2022_quantitative` are multiple-choice tests, scored right or wrong
+    with omitted items as missing; `options=True` gives the chosen options and the key instead.
+    `sat2014` is not bundled: it is read from the folder that `IRTLIB_DATA` names.
+    """
+    if name not in DATASETS:
+        raise DataError(f"There is no data set named {name!r}. Choose from {listing(DATASETS)}.")
+    if name.startswith("sat2022"):
+        key = pd.read_csv(bundled(f"data/{name}_key.csv"))["key"].tolist()
+        chosen = as_responses(pd.read_csv(bundled(f"data/{name}.csv"), dtype="category"), key)
+        return chosen if options else chosen.scored()
+    if options:
+        raise DataError(f"{name} holds item scores; only the 2022 SAT has the chosen options.")
+    path = _find_sat2014() if name == "sat2014" else bundled(f"data/{name}.csv")
+    return as_responses(pd.read_csv(path))
+
+
+def _find_sat2014() -> Path:
+    if folder := os.environ.get("IRTLIB_DATA"):
+        for name in ("sat2014.csv.gz", "sat2014.csv"):
+            if (path := Path(folder, name).expanduser()).is_file():
+                return path
+    raise DataError(
+        "sat2014 is not bundled, because it has no licence. Download "
+        "simulation-data/sim-swesat14-mirt-mod.RData from "
+        "https://github.com/joakimwallmark/os-gpc-simulation, and in R run: "
+        'library(mirt); load("sim-swesat14-mirt-mod.RData"); x <- mirt_mod@Data$data; '
+        'colnames(x) <- paste0("I", 1:60); write.csv(x, "sat2014.csv", row.names = FALSE). '
+        "Then set the environment variable IRTLIB_DATA to the folder that holds sat2014.csv."
+    )
