@@ -1,0 +1,30 @@
+format: jb-book
+root: book/index
+parts:
+  # - caption: Models
+  #   numbered: 1
+  #   chapters:
+  #     - file: book/primer
+  #     - file: book/gpc
+  #     - file: book/optimal-scoring
+  #     - file: book/arc-length
+  # - caption: Evidence
+  #   numbered: 1
+  #   chapters:
+  #     - file: book/empirical-fit
+  #     - file: book/comparing-scores
+  #     - file: book/simulation
+  #     - file: book/residual-plots
+  # - caption: Further
+  #   numbered: 1
+  #   chapters:
+  #     - file: book/testing-fit
+  #     - file: book/smooth-model
+  # - caption: Your data
+  #   numbered: 1
+  #   chapters:
+  #     - file: book/your-test
+  - caption: Reference
+    chapters:
+      - file: book/reference/writing-chapters
+      - file: book/reference/bibliography

@@ -1,0 +1,193 @@
+"""What a chapter calls. book/reference/writing-chapters.md shows how.
+
+Each call makes ordinary notebook output, so a chapter also runs in Jupyter or bare papermill. The
+output's `irtlib` metadata tells the site builder what it is.
+"""
+
+import io
+import math
+import re
+import sys
+import warnings
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, LiteralString
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython import get_ipython
+from IPython.display import display
+
+from irtlib.plots.slider import Panel, slider_html
+from irtlib.plots.style import COLORS, SERIES, category_colors, use_style
+from irtlib.publishing.selfcheck import check, seal
+from irtlib.publishing.source import Data, Source, open_source
+from irtlib.publishing.templates import Markup, escape, fill
+
+__all__ = [
+    "COLORS",
+    "SERIES",
+    "Markup",
+    "Panel",
+    "answer",
+    "carry_on",
+    "category_colors",
+    "check",
+    "only_if",
+    "prose",
+    "show",
+    "slider",
+    "start",
+    "table",
+]
+
+_DPI = 150
+
+
+def start(data: Data) -> Source:
+    """Set the notebook up, and load a data set by name or a file by path."""
+    use_style()
+    np.set_printoptions(suppress=True, linewidth=88, legacy="1.25")
+    warnings.showwarning = _show_warning
+    if shell := get_ipython():
+        shell.register_magic_function(lambda _, text: _say(text, shell.user_ns), "cell", "prose")
+    carry_on()
+    return open_source(data)
+
+
+def prose(template: LiteralString) -> None:
+    """Show Markdown with `{{ values }}` filled in, for text that is made in a loop."""
+    _say(template, _callers_names())
+
+
+def show(name: str, caption: LiteralString, *, alt: LiteralString) -> None:
+    """Show the current matplotlib figure, with a caption and a description for screen readers."""
+    figure = plt.gcf()
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() in ("log", "symlog", "logit"):
+                for label in axis.get_ticklabels(which="both"):
+                    label.set_parse_math(True)  # powers of ten; see the style's text.parse_math
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=_DPI)
+    plt.close(figure)
+    content = {"image/png": b64encode(image.getvalue()).decode()}
+    names = _callers_names()
+    width = round(figure.get_figwidth() * 110)
+    _figure(content, name, fill(caption, names), fill(alt, names, str), width=width)
+
+
+def slider(
+    name: str,
+    caption: LiteralString,
+    draw: Callable[..., Panel | Sequence[Panel]],
+    controls: Mapping[str, Iterable[Any]],
+    *,
+    alt: LiteralString,
+    start: Sequence[Any] | None = None,
+) -> None:
+    """Show a figure with one slider for each control; `draw(*values)` gives a frame's panels."""
+    names = _callers_names()
+    described = fill(alt, names, str)
+    content = {"text/html": slider_html(draw, controls, described, start)}
+    _figure(content, name, fill(caption, names), described)
+
+
+def table(
+    frame: pd.DataFrame | pd.Series,
+    caption: LiteralString = "",
+    decimals: int | Mapping[Any, int] = 2,
+    index: bool = True,
+) -> None:
+    """Show all of a table, rounded. `decimals` may be given by column; the default is 2."""
+    cells = pd.DataFrame(frame).astype(object)
+    for place, column in enumerate(cells.columns):
+        digits = decimals if isinstance(decimals, int) else decimals.get(column, 2)
+        cells.iloc[:, place] = [_cell_text(value, digits) for value in cells.iloc[:, place]]
+    if caption:
+        _say(caption, _callers_names(), kind="table-caption")
+    with pd.option_context("display.max_colwidth", None):
+        plain, rich = cells.to_string(index=index), cells.to_html(index=index, border=0)
+    rich = re.sub(r"<td>([^<]*[^\W\d]{3}[^<]*)<", r'<td><span class="words">\1</span><', rich)
+    display({"text/plain": plain, "text/html": rich}, raw=True)
+
+
+def only_if(condition: object, reason: LiteralString) -> None:
+    """Unless `condition` holds, give the reason and skip all cells up to `kit.carry_on()`."""
+    if not condition:
+        box = f":::{{admonition}} Skipped for these data\n:class: note\n{reason}\n:::"
+        _say(box, _callers_names(), kind="skip")
+        get_ipython().input_transformers_cleanup.insert(0, _skip_cell)
+
+
+def carry_on() -> None:
+    """End the stretch of cells that `only_if` may skip."""
+    shell = get_ipython()
+    if shell and _skip_cell in shell.input_transformers_cleanup:
+        shell.input_transformers_cleanup.remove(_skip_cell)
+
+
+def answer(
+    value: float,
+    what: LiteralString,
+    *,
+    tolerance: float,
+    hint: LiteralString,
+    mistakes: Mapping[str, float] | None = None,
+) -> None:
+    """State an exercise's numerical answer. `mistakes` maps a hint to the number that earns it."""
+    value, names = float(value), _callers_names()
+    if not math.isfinite(value) or not tolerance > 0:
+        raise ValueError(f"An answer must be finite and its tolerance positive: {value}.")
+    digits = max(0, math.ceil(-math.log10(tolerance)))
+    slips = {advice: float(wrong) for advice, wrong in (mistakes or {}).items()}
+    asked = fill(what, names, str)
+    about = {
+        "kind": "answer",
+        "what": asked,
+        "value": value,
+        "tolerance": float(tolerance),
+        "key": seal(value, float(tolerance), fill(hint, names, str), slips),
+    }
+    text = f"**Answer** ({escape(asked)}): {_cell_text(value, digits)}"
+    display({"text/markdown": text}, raw=True, metadata={"irtlib": about})
+
+
+def _callers_names() -> dict[str, Any]:
+    frame = sys._getframe(2)
+    return {**frame.f_globals, **frame.f_locals}
+
+
+def _say(template: str, names: dict[str, Any], kind: str = "prose") -> None:
+    if text := fill(template, names).strip("\n"):
+        display({"text/markdown": text}, raw=True, metadata={"irtlib": {"kind": kind}})
+
+
+def _figure(content: dict[str, str], name: str, caption: str, alt: str, **size: int) -> None:
+    alt, caption = " ".join(alt.split()), " ".join(caption.split())
+    about = {"kind": "figure", "name": name, "caption": caption, "alt": alt}
+    metadata = {"irtlib": about, "image/png": {"alt": alt, **size}}
+    display({**content, "text/plain": f"<Figure {name}>"}, raw=True, metadata=metadata)
+    display({"text/markdown": caption}, raw=True, metadata={"irtlib": {"kind": "caption"}})
+
+
+def _cell_text(value: Any, digits: int) -> str:
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float | np.floating):
+        return f"{value:z,.{digits}f}".replace("-", "−")
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    return f"{value:,}".replace("-", "−") if isinstance(value, int | np.integer) else str(value)
+
+
+def _skip_cell(lines: list[str]) -> list[str]:
+    resumes = any(re.search(r"\bkit\.(carry_on|start)\(", line) for line in lines)
+    return lines if resumes else ["pass\n"]
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    """Leave out the warning's file path. Ours are part of the page; other libraries' are not."""
+    ours = category.__module__.startswith("irtlib")
+    print(f"{category.__name__}: {message}", file=sys.stdout if ours else sys.stderr)

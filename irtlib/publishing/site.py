@@ -1,0 +1,114 @@
+"""Turning pages into a website with Jupyter Book."""
+
+import posixpath
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Container, Mapping
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+from nbformat import NotebookNode
+
+from irtlib.files import bundled
+from irtlib.publishing.edition import site_page
+from irtlib.publishing.execute import BuildError
+
+Page = str | list[NotebookNode]  # Markdown, or the publishable cells of a chapter
+
+BIBLIOGRAPHY = "reference/bibliography"
+_PAGE_LINK = re.compile(r"\[([^\[\]]+)\]\(([\w./-]+)\.(?:ipynb|md)(?:#[\w-]*)?\)")
+
+
+def contents() -> dict[str, Any]:
+    """`_toc.yml`, with pages named from `book/`, which is the root of the site."""
+    return dict(yaml.safe_load(_flattened("_toc.yml")))
+
+
+def page_names(toc: Mapping[str, Any]) -> list[str]:
+    return [toc["root"], *(page["file"] for part in toc["parts"] for page in part["chapters"])]
+
+
+def read_page(name: str) -> str | NotebookNode:
+    """A page as it is stored: Markdown text or a notebook."""
+    if (notebook := bundled(f"book/{name}.ipynb")).exists():
+        return nbformat.read(notebook, as_version=4)
+    return bundled(f"book/{name}.md").read_text(encoding="utf-8")
+
+
+def build_page(name: str, page: Page, out: Path, strict: bool, notice: str = "") -> None:
+    """Build one page, with the bibliography. Its links to other pages become plain text."""
+    pages = {BIBLIOGRAPHY: read_page(BIBLIOGRAPHY), name: page}
+    others = [{"file": other} for other in pages if other != name]
+    toc = {"format": "jb-book", "root": name, **({"chapters": others} if others else {})}
+    if isinstance(page, str):
+        pages[name] = unlink(page, name, pages)
+    else:
+        pages[name] = [
+            NotebookNode(cell, source=unlink(cell.source, name, pages))
+            if cell.cell_type == "markdown"
+            else cell
+            for cell in page
+        ]
+    build_site(pages, toc, out, strict, notice)
+
+
+def unlink(text: str, page: str, present: Container[str]) -> str:
+    """`text` without its links to pages that are not `present`."""
+
+    def keep_or_drop(link: re.Match[str]) -> str:
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(page), link[2]))
+        return link[0] if target in present else link[1]
+
+    return _PAGE_LINK.sub(keep_or_drop, text)
+
+
+def build_site(
+    pages: Mapping[str, Page], toc: Mapping[str, Any], out: Path, strict: bool, notice: str = ""
+) -> None:
+    """Write the site into `out`. If `strict`, a warning is an error; `notice` heads each page."""
+    with tempfile.TemporaryDirectory(prefix="irtlib-") as scratch:
+        source = Path(scratch)
+        _stage(pages, toc, source, notice)
+        program = "from jupyter_book.cli.main import main; main()"
+        flags = ["--warningiserror", "--keep-going"] if strict else []
+        run = subprocess.run(
+            [sys.executable, "-X", "utf8", "-c", program, "build", ".", "--quiet", *flags],
+            cwd=source,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        if run.returncode:
+            log = re.sub(r"\x1b\[[\d;]*m", "", run.stderr).replace(f"{source}/", "")
+            log = log.partition("Traceback (most recent call last)")[0].strip() or log.strip()
+            first = log.partition("\n")[0]
+            raise BuildError(f"Jupyter Book could not build the site. {first}", log)
+        shutil.copytree(source / "_build/html", out, dirs_exist_ok=True)
+
+
+def _flattened(name: str) -> str:
+    return re.sub(r"(?<![\w-])book/", "", bundled(name).read_text(encoding="utf-8"))
+
+
+def _stage(pages: Mapping[str, Page], toc: Mapping[str, Any], source: Path, notice: str) -> None:
+    config = yaml.safe_load(_flattened("_config.yml"))
+    config["sphinx"]["config"]["html_theme_options"]["announcement"] = notice
+    files = {"_config.yml": yaml.safe_dump(config), "_toc.yml": yaml.safe_dump(dict(toc))}
+    for name, page in pages.items():
+        if isinstance(page, str):
+            files[f"{name}.md"] = page
+        else:
+            download = "../" * name.count("/") + f"_sources/{name}.ipynb"
+            notebook = site_page(page, "" if name == "index" else download)
+            files[f"{name}.ipynb"] = nbformat.writes(notebook)
+    for name, text in files.items():
+        (source / name).parent.mkdir(exist_ok=True)
+        (source / name).write_text(text, encoding="utf-8")
+    # File by file, so that the copies don't inherit the modes of a read-only install.
+    (source / "_static").mkdir()
+    for asset in [bundled("book/references.bib"), *bundled("book/_static").iterdir()]:
+        shutil.copyfile(asset, source / asset.relative_to(bundled("book")))

@@ -1,0 +1,71 @@
+"""The data that a chapter runs on, and what it may say about them."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import irtlib.responses
+from irtlib.publishing.templates import Markup
+from irtlib.responses import DATASETS, Responses, for_fitting, load_dataset
+
+Data = str | Mapping[str, Any]
+
+_TITLES = {
+    "nat2018": "the 2018 Swedish national test in mathematics",
+    "nat2019": "the 2019 Swedish national test in mathematics",
+    "sat2014": "the 2014 Swedish SAT",
+    "sat2022_verbal": "the verbal part of the 2022 Swedish SAT",
+    "sat2022_quantitative": "the quantitative part of the 2022 Swedish SAT",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A chapter's data. It holds no person's id and no file name, so neither can reach a page."""
+
+    responses: Responses  # ready to fit: scored, without constant items or empty rows
+    as_read: Responses  # every item and person, with the chosen options if there is a key
+    name: str | None  # of a Swedish data set
+    notes: tuple[str, ...]  # warnings given while reading
+
+    @property
+    def swedish(self) -> bool:
+        return self.name is not None
+
+    @property
+    def title(self) -> str:
+        """A name for the test that fits inside a sentence."""
+        return _TITLES[self.name] if self.name else "your test"
+
+    @property
+    def published_note(self) -> Markup:
+        """On a user's data, a box that says that what follows is not about them."""
+        return Markup(
+            ""
+            if self.swedish
+            else ":::{admonition} Not your data\n:class: note\n"
+            "What follows in this section belongs to the published studies and their data. "
+            "It says nothing about your test.\n:::"
+        )
+
+
+def dataset_name(data: Data) -> str | None:
+    return data if isinstance(data, str) and data in DATASETS else None
+
+
+def open_source(data: Data) -> Source:
+    """Load a data set by name, a file by path, or `{"path": ..., **reader_options}`."""
+    name = dataset_name(data)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", irtlib.responses.DataWarning)
+        if name:
+            read = load_dataset(name, options=name.startswith("sat2022"))
+        else:
+            options = dict(data) if isinstance(data, Mapping) else {"path": data}
+            read = irtlib.responses.read_responses(options.pop("path"), **options)
+        read = replace(read, ids=None)
+        usable = for_fitting(read.scored())
+    usable = usable.take((usable.scores >= 0).any(axis=1))
+    notes = [str(w.message) for w in caught if w.category is irtlib.responses.DataWarning]
+    return Source(usable, read, name, tuple(notes))
