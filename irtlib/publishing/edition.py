@@ -1,7 +1,8 @@
 """From an executed chapter to the cells that may be published, and those as a page of the site."""
 
+import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from nbformat import NotebookNode, from_dict
@@ -10,6 +11,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from irtlib.publishing.execute import assignments, tagged
 
 PROSE = "%%prose\n"
+SITE_PAGE = "irtlib_site_page"  # in the metadata of a notebook that is ready for Sphinx
 KERNEL = from_dict(
     {
         "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -20,6 +22,7 @@ KERNEL = from_dict(
 _FENCE = re.compile(r"\s*(`{3,}|:{3,})([^`]*)$")
 # A cell that draws a figure, or only presents a variable, teaches nothing by its code.
 _FOLDED = re.compile(r"\bkit\.(show|slider)\(|\Akit\.(answer|table)\(\s*\w+[,)]")
+_PAGE_LINK = re.compile(r"\[([^\[\]]+)\]\(([\w./-]+)\.(?:ipynb|md)(?:#[\w-]*)?\)")
 _SKIP_CALL = re.compile(r"\s*kit\.(only_if|carry_on)\(")
 
 
@@ -60,13 +63,23 @@ def site_page(cells: list[NotebookNode], download: str) -> NotebookNode:
             start = r"^([`:]{3,}\{solution-start\}.*\n)(?!:class:)"
             cell.source = re.sub(start, r"\1:class: dropdown\n", cell.source, flags=re.M)
     if download:
-        link = (
-            f'<p class="notebook-link"><a href="{download}" download>Download the notebook</a></p>'
-        )
-        page[0].source = re.sub(
-            r"^# .*", lambda title: f"{title[0]}\n\n{link}\n", page[0].source, count=1, flags=re.M
-        )
-    return new_notebook(cells=page, metadata=KERNEL)
+        link = f'<a href="{download}" download>Download the notebook</a>'
+        page[0].source = under_title(page[0].source, f'<p class="notebook-link">{link}</p>')
+    return new_notebook(cells=page, metadata={**KERNEL, SITE_PAGE: True})
+
+
+def under_title(text: str, addition: str) -> str:
+    return re.sub(r"^# .*", lambda title: f"{title[0]}\n\n{addition}\n", text, count=1, flags=re.M)
+
+
+def unlink(text: str, page: str, present: Container[str]) -> str:
+    """`text` without its links to pages that are not `present`."""
+
+    def keep_or_drop(link: re.Match[str]) -> str:
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(page), link[2]))
+        return link[0] if target in present else link[1]
+
+    return _PAGE_LINK.sub(keep_or_drop, text)
 
 
 def merge_markdown(cells: Iterable[NotebookNode]) -> list[NotebookNode]:

@@ -3,15 +3,30 @@
 import ast
 import copy
 import tempfile
-from collections.abc import Mapping
-from typing import Any
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from threading import Event
+from typing import Any, NamedTuple
 
+import numba
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from irtlib.responses import DataError
+
+Progress = Callable[[str], None]
+
+_MOST_KERNELS = 6  # each holds its own copy of the data and the libraries
+
+
+class Run(NamedTuple):
+    name: str
+    notebook: NotebookNode
+    parameters: Mapping[str, Any]
 
 
 class BuildError(DataError):
@@ -52,8 +67,18 @@ def defaults(notebook: NotebookNode) -> dict[str, Any]:
     }
 
 
-def execute(name: str, notebook: NotebookNode, parameters: Mapping[str, Any]) -> NotebookNode:
+def execute(
+    name: str,
+    notebook: NotebookNode,
+    parameters: Mapping[str, Any],
+    abandoned: Event | None = None,
+) -> NotebookNode:
     """Run a chapter in an empty folder, with those of the `parameters` that it has."""
+
+    def stop_if_abandoned(**_: Any) -> None:
+        if abandoned and abandoned.is_set():
+            raise CancelledError
+
     known = defaults(notebook)
     with tempfile.TemporaryDirectory(prefix="irtlib-") as folder:
         try:
@@ -67,8 +92,29 @@ def execute(name: str, notebook: NotebookNode, parameters: Mapping[str, Any]) ->
                 kernel_manager_class=_OwnKernel,
                 extra_arguments=["--HistoryManager.enabled=False", "--log-level=ERROR"],
                 resources={"metadata": {"path": folder}},  # papermill's cwd= is not thread-safe
+                on_cell_start=stop_if_abandoned,
             )
         except papermill.PapermillExecutionError as error:
             cause = " ".join(f"{error.ename}: {error.evalue}".split())
             details = "\n".join([error.source, *error.traceback])
             raise BuildError(f"Chapter {name} stopped. {cause}", details) from error
+        except DeadKernelError as error:
+            raise BuildError(
+                f"Chapter {name} stopped. Its Python process died, perhaps for lack of memory."
+            ) from error
+
+
+def execute_all(runs: Sequence[Run], progress: Progress) -> Iterator[tuple[Run, NotebookNode]]:
+    """Run chapters side by side, and give each as it ends. The first failure stops the rest."""
+    abandoned, began = Event(), time.perf_counter()
+    progress(f"Running {runs[0].name if len(runs) == 1 else f'{len(runs)} notebooks'}")
+    with ThreadPoolExecutor(min(numba.config.NUMBA_NUM_THREADS, _MOST_KERNELS)) as pool:
+        try:
+            waiting = {pool.submit(execute, *run, abandoned): run for run in runs}
+            for count, finished in enumerate(as_completed(waiting), start=1):
+                run, executed = waiting.pop(finished), finished.result()
+                progress(f"[{count}/{len(runs)}] {run.name}, {time.perf_counter() - began:.0f} s")
+                yield run, executed
+        finally:
+            abandoned.set()
+            pool.shutdown(cancel_futures=True)

@@ -31,6 +31,8 @@ def from_text(text: str) -> NotebookNode:
                 cells.append(new_markdown_cell(passage))
     if sum(tagged(cell, "parameters") for cell in cells) > 1:
         raise BuildError("A chapter has one cell tagged parameters.")
+    if "{solution}" in text:
+        raise BuildError("Write a solution between {solution-start} and {solution-end}.")
     return new_notebook(cells=cells, metadata=KERNEL)
 
 

@@ -1,12 +1,11 @@
 """Turning pages into a website with Jupyter Book."""
 
-import posixpath
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +14,15 @@ import yaml
 from nbformat import NotebookNode
 
 from irtlib.files import bundled
-from irtlib.publishing.edition import site_page
+from irtlib.publishing.edition import site_page, unlink
 from irtlib.publishing.execute import BuildError
+from irtlib.publishing.portable import portable
 
 Page = str | list[NotebookNode]  # Markdown, or the publishable cells of a chapter
 
 BIBLIOGRAPHY = "reference/bibliography"
-_PAGE_LINK = re.compile(r"\[([^\[\]]+)\]\(([\w./-]+)\.(?:ipynb|md)(?:#[\w-]*)?\)")
+# MathJax ships 20 MB of other builds of itself, and the themes their source maps.
+_UNUSED = shutil.ignore_patterns("tex-*-*.js", "tex-svg.js", "mml-*.js", "node-main.js", "*.map")
 
 
 def contents() -> dict[str, Any]:
@@ -57,16 +58,6 @@ def build_page(name: str, page: Page, out: Path, strict: bool, notice: str = "")
     build_site(pages, toc, out, strict, notice)
 
 
-def unlink(text: str, page: str, present: Container[str]) -> str:
-    """`text` without its links to pages that are not `present`."""
-
-    def keep_or_drop(link: re.Match[str]) -> str:
-        target = posixpath.normpath(posixpath.join(posixpath.dirname(page), link[2]))
-        return link[0] if target in present else link[1]
-
-    return _PAGE_LINK.sub(keep_or_drop, text)
-
-
 def build_site(
     pages: Mapping[str, Page], toc: Mapping[str, Any], out: Path, strict: bool, notice: str = ""
 ) -> None:
@@ -87,7 +78,12 @@ def build_site(
             log = log.partition("Traceback (most recent call last)")[0].strip() or log.strip()
             first = log.partition("\n")[0]
             raise BuildError(f"Jupyter Book could not build the site. {first}", log)
-        shutil.copytree(source / "_build/html", out, dirs_exist_ok=True)
+        built = source / "_build/html"
+        shutil.copytree(built, out, ignore=_UNUSED, dirs_exist_ok=True)
+    (out / ".nojekyll").touch()  # or GitHub Pages leaves out folders such as _static
+    for name, page in pages.items():
+        if not isinstance(page, str):
+            nbformat.write(portable(page), out / f"_sources/{name}.ipynb")
 
 
 def _flattened(name: str) -> str:

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 # A block tag that has a line to itself takes that line with it.
-_TAG = re.compile(r"\{\{(.+?)\}\}|^[ \t]*\{%([^\n]+?)%\}[ \t]*(?:\n|\Z)|\{%(.+?)%\}", re.S | re.M)
+_BLOCK = r"\{%((?:(?!%\}).)+)%\}"
+_TAG = re.compile(r"\{\{(.+?)\}\}" + rf"|^[ \t]*{_BLOCK}[ \t]*(?:\n|\Z)|{_BLOCK}", re.S | re.M)
 _ESCAPES = {ord(mark): "\\" + mark for mark in string.punctuation} | {
     # Jupyter looks for maths after Markdown's escapes are gone, but not across elements.
     ord("$"): "<span>&#36;</span>",

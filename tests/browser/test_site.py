@@ -1,0 +1,143 @@
+"""The built book in Chromium. IRTLIB_SITE names a site to use; otherwise one is built."""
+
+import os
+from pathlib import Path
+from urllib.parse import unquote, urldefrag, urljoin
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+from playwright.sync_api import expect
+
+from irtlib.publishing import runs, site
+from irtlib.publishing.browser import NARROW, WIDE, chromium, faults, find_chromium, serve, visit
+
+pytestmark = pytest.mark.skipif(not find_chromium(), reason="needs chromium on PATH")
+
+PAGES = site.page_names(site.contents())
+WITH_SLIDERS = ["primer", "gpc", "optimal-scoring", "arc-length", "residual-plots"]
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    if given := os.environ.get("IRTLIB_SITE"):
+        return Path(given).resolve()
+    out = tmp_path_factory.mktemp("site")
+    runs.build_book(out, strict=True)
+    return out
+
+
+@pytest.fixture(scope="module")
+def address(built):
+    with serve(built) as address:
+        yield address
+
+
+@pytest.fixture(scope="module")
+def browser(built):
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, address):
+    """A page whose test fails on an outside request, a failed one, or an error in the console."""
+    problems = []
+
+    def only_the_site(route):
+        if route.request.url.startswith(address):
+            route.continue_()
+        else:
+            problems.append(f"outside request: {route.request.url}")
+            route.abort()
+
+    page = browser.new_page(viewport=WIDE)
+    page.route("**/*", only_the_site)
+    page.on("response", lambda reply: reply.ok or problems.append(f"{reply.status}: {reply.url}"))
+    page.on("console", lambda entry: entry.type == "error" and problems.append(entry.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    yield page
+    page.close()
+    assert problems == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_is_whole_at_both_widths(page, address, name):
+    visit(page, f"{address}{name}.html")
+    expect(page.locator("article h1")).to_be_visible()
+    assert faults(page) == []
+    page.set_viewport_size(NARROW)
+    page.wait_for_timeout(300)
+    assert faults(page) == []
+
+
+def test_no_link_is_broken(built):
+    def soup(name):
+        return BeautifulSoup((built / f"{name}.html").read_bytes(), "html.parser")
+
+    pages = {f"/{name}.html": soup(name) for name in PAGES}
+    ids = {path: {tag["id"] for tag in page.select("[id]")} for path, page in pages.items()}
+    links = {urljoin(path, a["href"]) for path, page in pages.items() for a in page("a", href=True)}
+    inside = [urldefrag(unquote(link)) for link in links if link.startswith("/")]
+    assert len(inside) > len(PAGES)
+    assert [path for path, _ in inside if not (built / path[1:]).is_file()] == []
+    assert [(path, part) for path, part in inside if part and part not in ids[path]] == []
+
+
+def test_search_finds_surprisal(page, address):
+    visit(page, f"{address}index.html")
+    page.locator(".search-button__button:visible").first.click()
+    page.keyboard.type("surprisal")
+    page.keyboard.press("Enter")
+    result = page.locator("#search-results a[href^='optimal-scoring.html']").first
+    expect(result).to_be_visible(timeout=20_000)
+
+
+def test_the_menu_works_on_a_phone(page, address):
+    page.set_viewport_size(NARROW)
+    visit(page, f"{address}index.html")
+    link = page.locator(".bd-sidebar-primary a[href='gpc.html']")
+    expect(link).not_to_be_in_viewport()
+    page.locator(".primary-toggle:visible").first.click()
+    link.click()
+    expect(page).to_have_url(f"{address}gpc.html")
+
+
+@pytest.mark.parametrize("name", WITH_SLIDERS)
+def test_each_slider_changes_its_plot_from_the_keyboard(page, address, name):
+    visit(page, f"{address}{name}.html")
+    figures = page.locator(".irt-slider:visible").all()
+    assert figures
+    for figure in figures:
+        for slider in figure.locator("input[type=range]").all():
+            start, drawings = slider.input_value(), set()
+            slider.focus()
+            for key in ("Home", "ArrowRight", "End"):
+                page.keyboard.press(key)
+                plots = figure.locator("svg[role=img] svg").all()
+                drawings.add("".join(plot.inner_html() for plot in plots))
+            assert len(drawings) > 1, slider.get_attribute("aria-label")
+            slider.fill(start)
+
+
+@pytest.mark.parametrize("name", runs.chapters())
+def test_a_chapter_downloads_as_a_plain_notebook(page, address, name):
+    visit(page, f"{address}{name}.html")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the notebook").click()
+    notebook = nbformat.read(download.value.path(), as_version=4)
+    nbformat.validate(notebook)
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    for leftover in ("{{ ", "{% ", ":::", "}`", "(eq-", "(?)", "{?}"):
+        assert leftover not in prose
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert any("image/png" in output.get("data", ()) for output in outputs)
+
+
+def test_a_solution_is_folded_until_it_is_asked_for(page, address):
+    visit(page, f"{address}gpc.html")
+    solution = page.locator("div.solution").first
+    folded = solution.bounding_box()["height"]
+    solution.locator(".toggle-button").first.click()
+    page.wait_for_timeout(800)
+    assert folded < 100 < solution.bounding_box()["height"]
