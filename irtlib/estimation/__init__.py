@@ -1,0 +1,29 @@
+"""Fitting: the EM engine, optimal scoring and standard errors."""
+
+from irtlib.estimation.optimal_scoring import fit_os, os_cycles, os_settings
+from irtlib.estimation.parametric import fit_2pl, fit_3pl, fit_gpc, fit_graded, fit_pcm, fit_rasch
+from irtlib.estimation.priors import Beta, LogNormal, Normal, Priors
+from irtlib.estimation.registry import FITTERS, refit
+from irtlib.estimation.results import ConvergenceWarning
+from irtlib.estimation.uncertainty import covariance, standard_errors
+
+__all__ = [
+    "FITTERS",
+    "Beta",
+    "ConvergenceWarning",
+    "LogNormal",
+    "Normal",
+    "Priors",
+    "covariance",
+    "fit_2pl",
+    "fit_3pl",
+    "fit_gpc",
+    "fit_graded",
+    "fit_os",
+    "fit_pcm",
+    "fit_rasch",
+    "os_cycles",
+    "os_settings",
+    "refit",
+    "standard_errors",
+]

@@ -1,0 +1,135 @@
+"""Optimal scoring: alternate between spline curves and maximum likelihood scores."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from irtlib.arrays import Floats
+from irtlib.estimation.os_curves import Bins, bin_scores, fit_splines, roughness_matrix
+from irtlib.estimation.os_start import starting_scores
+from irtlib.estimation.results import announced
+from irtlib.families import Layout, ScoreDensity, SurprisalSplines
+from irtlib.families.ability import node_count
+from irtlib.models import Model
+from irtlib.responses import DataError, Key, Responses, ResponsesLike, for_fitting
+from irtlib.scoring import Patterns, best_abilities
+
+MAX_CYCLES = 30
+MAX_BINS = 500
+MAX_FUNCTIONS = 40
+TOLERANCE = 1e-3  # of the objective: a smaller improvement is within the wobble of rebinning
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle:
+    """One pass through steps 2 to 5."""
+
+    start: Floats  # the scores that were binned
+    bins: Bins
+    curves: SurprisalSplines
+    theta: Floats  # the new scores
+    objective: float  # mean surprisal a person: bits, or M-bits with that weighting
+
+
+def fit_os(
+    data: ResponsesLike,
+    bins: int | None = None,
+    knots: int = 0,
+    order: int = 4,
+    seed: int = 0,
+    *,
+    weighting: str = "likelihood",
+    penalty: float = 0.0,
+    cycles: int | None = None,
+    key: Key | None = None,
+) -> Model:
+    """Optimal scoring, Algorithm 1 of Wallmark, Ramsay, Li and Wiberg.
+
+    Each category's surprisal is a spline of this `order`, with `knots` interior knots, fitted to
+    `bins` groups of persons (by default about 8, fewer for small samples). `penalty` smooths the
+    splines, and `seed` breaks ties between sum scores. With `weighting="m-bit"` each item's
+    surprisal is in the base of its number of categories, as in TestGardener, in the fit and in ML
+    scores. Option-level data, or raw answers with a `key`, get one curve an option.
+
+    The fit has converged when two cycles in a row fail to lower the best mean surprisal by 0.1%,
+    and it stops there unless `cycles` fixes the count.
+    """
+    responses = for_fitting(data, key)
+    settings = os_settings(responses, bins, knots, order, seed, weighting, penalty, cycles)
+    return announced(estimate_os(responses, settings))
+
+
+def os_settings(
+    data: Responses,
+    bins: int | None = None,
+    knots: int = 0,
+    order: int = 4,
+    seed: int = 0,
+    weighting: str = "likelihood",
+    penalty: float = 0.0,
+    cycles: int | None = None,
+) -> dict[str, Any]:
+    """The options of `fit_os`, checked, with defaults filled in."""
+    functions = order + knots
+    if bins is None:
+        bins = max(functions + 1, min(8, int(data.counts.sum()) // data.n_items // 50))
+    if weighting not in ("likelihood", "m-bit"):
+        raise DataError(f"Unknown weighting {weighting!r}. Use 'likelihood' or 'm-bit'.")
+    if any(number != int(number) for number in (bins, knots, order, seed, cycles or 0)):
+        raise DataError("bins, knots, order, seed and cycles must be whole numbers.")
+    if order < 2 or knots < 0 or functions > MAX_FUNCTIONS:
+        raise DataError(f"Use order >= 2, knots >= 0 and order + knots <= {MAX_FUNCTIONS}.")
+    if not 0 <= penalty < np.inf or (penalty > 0 and order < 3):
+        raise DataError("The penalty must be 0 or more, and needs splines of order 3 or more.")
+    if cycles is not None and cycles < 1:
+        raise DataError("Run at least one cycle.")
+    if not 2 <= bins <= min(MAX_BINS, data.n_respondents // 2):
+        raise DataError(f"Use 2 to {MAX_BINS} bins, with at least two persons in each; not {bins}.")
+    if bins < functions and penalty == 0:
+        raise DataError(
+            f"{bins} bins cannot determine {functions} spline coefficients (order + knots). "
+            "Use more bins, fewer knots, a lower order or a penalty."
+        )
+    whole = {"bins": bins, "knots": knots, "order": order, "seed": seed}
+    others = {"weighting": weighting, "penalty": float(penalty), "cycles": cycles and int(cycles)}
+    return {name: int(number) for name, number in whole.items()} | others
+
+
+def os_cycles(data: Responses, settings: Mapping[str, Any]) -> Iterator[Cycle]:
+    """The algorithm's cycles, without end. Persons with no responses take no part."""
+    if data.n_respondents < data.n_persons:
+        data = data.take((data.scores >= 0).any(axis=1))
+    knots, order, layout = settings["knots"], settings["order"], Layout(data.codebook.sizes)
+    patterns = Patterns(data.scores, layout)
+    roughness = roughness_matrix(knots, order, settings["penalty"])
+    values = np.zeros((data.n_items, (layout.sizes.max() - 1) * (order + knots)))
+    curves = SurprisalSplines(layout, values, knots, order, settings["weighting"] == "m-bit")
+    grid = np.linspace(0, 100, node_count(100, 100 / max(48, 8 * (order + knots))))
+    unit = 1.0 if curves.m_bits else np.log(2)
+
+    theta = starting_scores(data, patterns, np.random.default_rng(settings["seed"]))
+    while True:
+        start, bins = theta, bin_scores(patterns, theta, settings["bins"])
+        curves = fit_splines(curves, bins, roughness)
+        theta, height, _ = best_abilities(patterns, curves.scoring_table(grid), 0.0, 100.0)
+        yield Cycle(start, bins, curves, theta, float(-height.mean() / unit))
+
+
+def estimate_os(data: Responses, settings: Mapping[str, Any]) -> Model:
+    """Fit without checks or warnings."""
+    objectives: list[float] = []
+    changes: list[float] = []
+    for cycle in islice(os_cycles(data, settings), settings["cycles"] or MAX_CYCLES):
+        objectives.append(cycle.objective)
+        changes.append(float(np.abs(cycle.theta - cycle.start).mean()))
+        converged = min(objectives[-2:]) > (1 - TOLERANCE) * min(objectives[:-2], default=np.inf)
+        if converged and not settings["cycles"]:
+            break
+    trace = {"mean_surprisal": objectives, "mean_score_change": changes}
+    density = ScoreDensity.from_scores(cycle.theta)
+    return Model(
+        "os", data.codebook, cycle.curves, density, (0.0, 100.0), converged, settings, trace
+    )

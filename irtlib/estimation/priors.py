@@ -1,0 +1,97 @@
+"""Prior distributions for item parameters."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from irtlib.arrays import Floats
+from irtlib.responses import DataError
+
+#: Log density (up to a constant), its derivative, and a positive stand-in for its curvature.
+Terms = tuple[Floats, Floats, Floats]
+
+
+class Penalty(Protocol):
+    """What the EM engine asks of a prior: `Terms` for each of the curves' values."""
+
+    def terms(self, values: Floats) -> Terms: ...
+
+
+@dataclass(frozen=True)
+class Normal:
+    mean: float
+    sd: float
+
+    def __post_init__(self) -> None:
+        if not self.sd > 0:
+            raise DataError("A prior's standard deviation must be above 0.")
+
+    def terms(self, values: Floats) -> Terms:
+        z = (values - self.mean) / self.sd
+        return -0.5 * z**2, -z / self.sd, np.full_like(values, self.sd**-2)
+
+
+@dataclass(frozen=True)
+class LogNormal(Normal):
+    """The parameter's logarithm has this mean and standard deviation."""
+
+    def terms(self, values: Floats) -> Terms:
+        positive = np.maximum(values, 1e-100)
+        log_density, slope, curvature = super().terms(np.log(positive))
+        return log_density - np.log(positive), (slope - 1) / positive, curvature / positive**2
+
+
+@dataclass(frozen=True)
+class Beta:
+    alpha: float
+    beta: float
+
+    def __post_init__(self) -> None:
+        if not (self.alpha >= 1 and self.beta >= 1):
+            raise DataError("A beta prior needs alpha and beta of at least 1 to have a mode.")
+
+    def terms(self, values: Floats) -> Terms:
+        rise, fall, rest = self.alpha - 1, self.beta - 1, 1 - values
+        log_density = rise * np.log(values) + fall * np.log(rest)
+        return log_density, rise / values - fall / rest, rise / values**2 + fall / rest**2
+
+
+_KINDS = {kind.__name__: kind for kind in (Normal, LogNormal, Beta)}
+
+
+@dataclass(frozen=True)
+class Priors:
+    """Priors on a right/wrong item's slope a, intercept d = -ab and guessing c; None is no prior.
+
+    The defaults, which `fit_3pl` uses, are on the logistic metric. The slope's is normal rather
+    than log-normal so that a miskeyed item can show its negative slope.
+    """
+
+    slope: Normal | None = Normal(1.5, 1.0)
+    intercept: Normal | None = Normal(0.0, 3.0)
+    guessing: Beta | Normal | None = Beta(5.0, 17.0)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.slope, Beta) or isinstance(self.intercept, Beta | LogNormal):
+            raise DataError("Use a Normal or LogNormal prior for slopes, a Normal for intercepts.")
+
+    def terms(self, values: Floats) -> Terms:
+        terms = np.zeros((3, *values.shape))
+        for column, prior in enumerate((self.slope, self.intercept, self.guessing)):
+            if prior is not None and column < values.shape[1]:
+                terms[:, :, column] = prior.terms(values[:, column])
+        return terms[0], terms[1], terms[2]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            name: prior and {"kind": type(prior).__name__, **asdict(prior)}
+            for name, prior in vars(self).items()
+        }
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Priors":
+        def build(kind: str, **numbers: float) -> Any:
+            return _KINDS[kind](**numbers)
+
+        return cls(**{name: prior and build(**prior) for name, prior in stored.items()})

@@ -1,0 +1,54 @@
+"""From the end of a fit to a model, and what the user is told about it."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from irtlib.estimation.em import Solution
+from irtlib.families import NormalAbility
+from irtlib.models import Model
+from irtlib.models.flags import BOUNDARY, REVERSED, item_flags, overall_slopes
+from irtlib.responses import DataWarning, Responses, listing
+from irtlib.scoring import Patterns
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit stopped before it had converged."""
+
+
+def marginal_model(
+    name: str, data: Responses, solution: Solution, settings: Mapping[str, Any]
+) -> Model:
+    """The model that `solution` describes, with arc length over the sample's EAP scores."""
+    curves, ability, scores = solution.curves, NormalAbility(solution.sd), solution.posterior.mean
+    if overall_slopes(curves, ability, data.codebook).sum() < 0 and name not in ("rasch", "pcm"):
+        curves, scores = curves.mirrored(), -scores  # high ability must mean high scores
+    trace = {"log_likelihood": solution.log_likelihoods}
+    model = Model(name, data.codebook, curves, ability, (0, 0), solution.converged, settings, trace)
+    # Scoring uses a wider grid than fitting, so the two ends are scored as users would score them.
+    extremes = Patterns(data.scores[[np.argmin(scores), np.argmax(scores)]], curves.layout)
+    low, high = model.scorer.posteriors(extremes).mean
+    return replace(model, arc_range=(float(low), float(high)))
+
+
+def announced(model: Model) -> Model:
+    """`model`, after a warning for anything that makes it unsafe to use unread."""
+    if not model.converged:
+        warnings.warn(
+            f"The {model.name} fit did not converge in {len(model.history)} iterations; "
+            "see model.history and model.flags.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    flags = item_flags(model.curves, model.ability, model.codebook)
+    advice = {
+        REVERSED: "Scores fall with ability on {}: reverse-keyed or miskeyed? See model.flags.",
+        BOUNDARY: "The data cannot pin down {}: an estimate is on its boundary. See model.flags.",
+    }
+    for reason, message in advice.items():
+        if items := [item for item, reasons in flags.items() if reason in reasons]:
+            warnings.warn(message.format(listing(items)), DataWarning, stacklevel=3)
+    return model

@@ -1,0 +1,116 @@
+"""Standard errors from the observed information."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from irtlib.arrays import Bools, Floats
+from irtlib.compiled import map_in_threads
+from irtlib.estimation.em import Problem
+from irtlib.estimation.registry import marginal_problem
+from irtlib.families import MarginalCurves, NormalAbility, Quadrature
+from irtlib.models import Model
+from irtlib.responses import DataError, ResponsesLike
+
+MAX_PARAMETERS = 10_000
+_STEP = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """The covariance of a model's estimated values, and of the ability's sd if that is one."""
+
+    curves: MarginalCurves
+    free: Bools  # [item, value]: estimated, and not on a boundary
+    matrix: Floats
+
+    def by_item(self) -> Floats:
+        """Each item's own block [item, value, value], zero for values that were not estimated."""
+        items, columns = self.free.shape
+        blocks = np.zeros((items, columns, columns))
+        ends = np.cumsum(self.free.sum(axis=1))
+        for item, free in enumerate(self.free):
+            own = slice(ends[item] - free.sum(), ends[item])
+            blocks[item][np.ix_(free, free)] = self.matrix[own, own]
+        return blocks
+
+    def errors_of(self, quantity: Callable[[MarginalCurves], Floats], owners: np.ndarray) -> Floats:
+        """Delta-method errors of a table whose row r depends on item `owners[r]` alone."""
+        values, slopes = self.curves.values, []
+        for nudge in _STEP * np.eye(values.shape[1]):
+            above, below = (quantity(self.curves.with_values(values + s * nudge)) for s in (1, -1))
+            slopes.append((above - below) / (2 * _STEP))
+        jacobian = np.stack(slopes, axis=-1)
+        return np.sqrt(((jacobian @ self.by_item()[owners]) * jacobian).sum(axis=-1).clip(0))
+
+
+def covariance(model: Model, data: ResponsesLike) -> Covariance:
+    """The inverse of the observed information (plus the priors') of a model fitted to `data`."""
+    curves, ability = model.curves, model.ability
+    if not (isinstance(curves, MarginalCurves) and isinstance(ability, NormalAbility)):
+        raise DataError(
+            "Optimal scoring maximises no likelihood over its curves, so they have no standard "
+            "errors. fit_smooth gives flexible curves with confidence bands."
+        )
+    problem = marginal_problem(model, model.codebook.encode(data))
+    lower, upper = curves.bounds()
+    free = problem.free & (curves.values > lower) & (curves.values < upper)
+    if free.sum() > MAX_PARAMETERS:
+        raise DataError(f"Standard errors are limited to {MAX_PARAMETERS:,} parameters.")
+    information = _observed_information(replace(problem, free=free), curves, ability.sd)
+    factor, failed = scipy.linalg.lapack.dpotrf(information, lower=True)
+    if failed:
+        raise DataError(
+            "These data do not determine every parameter, so there are no standard errors. Check "
+            "that the model was fitted to them and converged, and see model.flags."
+        )
+    inverse = scipy.linalg.lapack.dpotri(factor, lower=True)[0]
+    return Covariance(curves, free, inverse + np.tril(inverse, -1).T)
+
+
+def _observed_information(problem: Problem, curves: MarginalCurves, sd: float) -> Floats:
+    """Minus the numerical derivative of the exact gradient, which one E-step gives."""
+    grid = problem.grid(curves, sd)
+    point = np.append(curves.values, sd)
+    estimated = np.flatnonzero(np.append(problem.free, problem.free_sd))
+
+    def gradient(nudged: int | None) -> Floats:
+        moved = point.copy()
+        if nudged is not None:
+            moved[nudged] += _STEP
+        at = curves.with_values(moved[:-1].reshape(curves.values.shape))
+        return _gradient(problem, at, moved[-1], grid)[estimated]
+
+    hessian = (np.array(map_in_threads(gradient, estimated.tolist())) - gradient(None)) / _STEP
+    return np.asarray(-(hessian + hessian.T) / 2)
+
+
+def _gradient(problem: Problem, curves: MarginalCurves, sd: float, grid: Quadrature) -> Floats:
+    table, posterior, _ = problem.e_step(curves, sd, grid)
+    gradient = curves.newton_terms(sd * grid.nodes, table, posterior.counts)[0]
+    if problem.prior is not None:
+        gradient += problem.prior.terms(curves.values)[1]
+    by_sd = (posterior.variance + posterior.mean**2 - 1).sum() / sd
+    return np.append(gradient, by_sd)
+
+
+def standard_errors(model: Model, data: ResponsesLike, form: str = "threshold") -> pd.DataFrame:
+    """Standard errors laid out like `model.parameters_as(form)`, for a model fitted to `data`.
+
+    A parameter that was fixed, or that is on a boundary, has none. For the Rasch and partial
+    credit models, `.attrs["sd"]` holds the standard error of the ability's standard deviation.
+    """
+    uncertainty = covariance(model, data)
+    table = model.parameters_as(form)
+
+    def parameters(curves: MarginalCurves) -> Floats:
+        return replace(model, curves=curves).parameters_as(form).to_numpy()
+
+    errors = uncertainty.errors_of(parameters, np.arange(len(table)))
+    result = pd.DataFrame(np.where(errors > 0, errors, np.nan), table.index, table.columns)
+    if len(uncertainty.matrix) > uncertainty.free.sum():
+        result.attrs["sd"] = float(np.sqrt(uncertainty.matrix[-1, -1]))
+    return result

@@ -1,0 +1,35 @@
+"""Item curves, one family a file, and the ability distributions that go with them."""
+
+from irtlib.families.ability import Ability, NormalAbility, Quadrature, ScoreDensity
+from irtlib.families.curves import Curves, Layout, MarginalCurves
+from irtlib.families.graded import Graded
+from irtlib.families.guessing import Guessing
+from irtlib.families.partial_credit import PartialCredit
+from irtlib.families.surprisal_splines import SurprisalSplines, bspline_basis
+
+#: The family behind each model name.
+FAMILIES: dict[str, type[Curves]] = {
+    "gpc": PartialCredit,
+    "pcm": PartialCredit,
+    "2pl": PartialCredit,
+    "rasch": PartialCredit,
+    "3pl": Guessing,
+    "graded": Graded,
+    "os": SurprisalSplines,
+}
+
+__all__ = [
+    "FAMILIES",
+    "Ability",
+    "Curves",
+    "Graded",
+    "Guessing",
+    "Layout",
+    "MarginalCurves",
+    "NormalAbility",
+    "PartialCredit",
+    "Quadrature",
+    "ScoreDensity",
+    "SurprisalSplines",
+    "bspline_basis",
+]

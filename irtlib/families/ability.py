@@ -1,0 +1,151 @@
+"""Ability distributions, and the quadrature rules that integrate over them."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+import scipy
+
+from irtlib.arrays import Floats
+from irtlib.compiled.lanes import round_up
+
+MAX_NODES = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Quadrature:
+    """Ability values, a multiple of 16 of them, and the logs of weights that sum to one."""
+
+    nodes: Floats
+    log_weights: Floats
+
+
+def node_count(span: float, spacing: float) -> int:
+    return min(MAX_NODES, round_up(span / spacing))
+
+
+@dataclass(frozen=True)
+class NormalAbility:
+    """Normal with mean zero."""
+
+    sd: float = 1.0
+
+    bounded: ClassVar[bool] = False
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The range that scoring searches. Beyond it an estimate counts as infinite."""
+        reach = 12.0 * max(1.0, self.sd)
+        return -reach, reach
+
+    @property
+    def widest_spacing(self) -> float:
+        return 0.25 * self.sd
+
+    def quadrature(self, spacing: float, reach: float = 10.0) -> Quadrature:
+        """Equally spaced nodes out to `reach` standard deviations.
+
+        For a bell-shaped integrand this rule's error falls like exp(-2 (pi sd / spacing)^2).
+        """
+        count = node_count(2 * reach * self.sd, spacing)
+        standard = (np.arange(count) - (count - 1) / 2) * (2 * reach / (count - 1))
+        log_density = -0.5 * standard**2
+        return Quadrature(self.sd * standard, log_density - np.log(np.exp(log_density).sum()))
+
+    def log_density(self, theta: Floats) -> Floats:
+        return np.asarray(-0.5 * (theta / self.sd) ** 2 - np.log(self.sd * np.sqrt(2 * np.pi)))
+
+    def cdf(self, theta: Floats) -> Floats:
+        return np.asarray(scipy.special.ndtr(theta / self.sd))
+
+    def quantile(self, share: Floats) -> Floats:
+        return np.asarray(self.sd * scipy.special.ndtri(share))
+
+    def from_standard(self, standard: Floats) -> Floats:
+        """The abilities at the same percentiles as these standard normal values."""
+        return self.sd * standard
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreDensity:
+    """Optimal scores: a share of persons at 0, a share at 100, and a smooth density between.
+
+    The logarithm of the density is a cosine series with the coefficients `waves`.
+    """
+
+    at_zero: float
+    at_hundred: float
+    waves: Floats
+
+    bounded: ClassVar[bool] = True
+    limits: ClassVar[tuple[float, float]] = (0.0, 100.0)
+    widest_spacing: ClassVar[float] = 1.6
+
+    @classmethod
+    def from_scores(cls, theta: Floats) -> "ScoreDensity":
+        """A Gaussian kernel estimate, reflected at the ends, with Silverman's bandwidth."""
+        inside = theta[(theta > 0) & (theta < 100)]
+        # One person spread evenly and half a person at each end keep every score possible.
+        histogram = np.bincount((2 * inside).astype(np.int64), minlength=200) + 1 / 200
+        ends = np.array([np.sum(theta <= 0), np.sum(theta >= 100)]) + 0.5
+        ends /= ends.sum() + histogram.sum()
+        shares = histogram / histogram.sum()
+        sd = np.sqrt(shares @ (_CELLS - shares @ _CELLS) ** 2)
+        bandwidth = max(2.5, 0.9 * sd * histogram.sum() ** -0.2)
+        damping = np.exp(-0.5 * (np.pi * np.arange(_WAVES) * bandwidth / 100) ** 2)
+        smooth = (damping * (_TO_WAVES @ shares)) @ _CELL_WAVES
+        floor = 1 / (200 * histogram.sum())
+        return cls(float(ends[0]), float(ends[1]), _TO_WAVES @ np.log(np.maximum(smooth, floor)))
+
+    @property
+    def inside(self) -> float:
+        return 1 - self.at_zero - self.at_hundred
+
+    def log_density(self, theta: Floats) -> Floats:
+        """The log density of the part between the ends, which integrates to `inside`."""
+        area = 0.5 * np.exp(self.waves @ _CELL_WAVES).sum()
+        return np.asarray(self.waves @ _cosines(theta) + np.log(self.inside / area))
+
+    def quadrature(self, spacing: float) -> Quadrature:
+        """The two ends, and between them Gauss-Legendre nodes at most `spacing` apart."""
+        points, weights = _legendre(node_count(50 * np.pi, spacing) - 2)
+        nodes = 50 * (points + 1)
+        between = weights * np.exp(self.log_density(nodes))
+        shares = [[self.at_zero], between * self.inside / between.sum(), [self.at_hundred]]
+        return Quadrature(np.concatenate([[0.0], nodes, [100.0]]), np.log(np.concatenate(shares)))
+
+    def _cumulative(self) -> Floats:
+        masses = 0.5 * np.exp(self.log_density(_CELLS))
+        return self.at_zero + np.concatenate([[0.0], np.cumsum(masses)])
+
+    def cdf(self, theta: Floats) -> Floats:
+        between = np.interp(theta, _EDGES, self._cumulative(), left=0.0)
+        return np.where(theta >= 100, 1.0, between)
+
+    def quantile(self, share: Floats) -> Floats:
+        return np.asarray(np.interp(share, self._cumulative(), _EDGES))
+
+    def from_standard(self, standard: Floats) -> Floats:
+        """The scores at the same percentiles as these standard normal values."""
+        return self.quantile(scipy.special.ndtr(standard))
+
+
+Ability = NormalAbility | ScoreDensity
+
+
+def _cosines(theta: Floats) -> Floats:
+    return np.cos(np.arange(_WAVES)[:, None] * (np.pi / 100) * theta)
+
+
+@cache
+def _legendre(count: int) -> tuple[Floats, Floats]:
+    points, weights = scipy.special.roots_legendre(count)
+    return points, weights
+
+
+_WAVES = 40
+_EDGES = np.linspace(0, 100, 201)
+_CELLS = _EDGES[:-1] + 0.25
+_CELL_WAVES = _cosines(_CELLS)
+_TO_WAVES = _CELL_WAVES / (_CELL_WAVES**2).sum(axis=1, keepdims=True)

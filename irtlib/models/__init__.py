@@ -1,0 +1,6 @@
+"""The model that users hold, and its saved form."""
+
+from irtlib.models.known import model_from_parameters
+from irtlib.models.model import Model, load_model
+
+__all__ = ["Model", "load_model", "model_from_parameters"]

@@ -1,0 +1,85 @@
+"""Models built from known parameters, to score or simulate with."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from irtlib.arrays import Floats
+from irtlib.families import FAMILIES, Layout, NormalAbility
+from irtlib.models.model import Model
+from irtlib.responses import Code, Codebook, DataError, listing
+
+_NAMES = ("rasch", "2pl", "3pl", "pcm", "gpc", "graded")
+_ARC_REACH = 3.0  # standard deviations; there is no calibration sample to take the range from
+
+
+def model_from_parameters(
+    name: str, parameters: Any, *, metric: float = 1.0, sd: float = 1.0, lowest: Code | None = None
+) -> Model:
+    """The model `name` with the given `parameters`, a table like `Model.parameters`.
+
+    The columns are `a` (not needed for "rasch" and "pcm"), thresholds `b` or `b1`, `b2`, ... (NaN
+    where an item has fewer), and `c` for "3pl". A threshold is named after the code of the category
+    that it leads into; the `lowest` code is by default one less than the first of those. Use
+    `metric=1.7` for slopes on the normal metric. Ability is normal with standard deviation `sd`.
+    """
+    if name not in _NAMES:
+        raise DataError(f"Cannot build {name!r} from parameters. Use one of {listing(_NAMES)}.")
+    table = pd.DataFrame(parameters).rename(columns={"b": "b1"})
+    if name in ("rasch", "pcm") and "a" not in table:
+        table["a"] = 1.0
+    steps = [column for column in table if str(column).startswith("b")]
+    others = ["a", "c"] if name == "3pl" else ["a"]
+    if not steps or set(table) != {*steps, *others} or (name in _NAMES[:3] and len(steps) > 1):
+        raise DataError(
+            f"The {name} model needs the columns {listing(others)} and its thresholds, "
+            f"but got {listing(table.columns)}."
+        )
+    thresholds = table[steps].to_numpy(dtype=float)
+    present = ~np.isnan(thresholds)
+    finite = (
+        np.isfinite(table[others].to_numpy(dtype=float)).all() and not np.isinf(thresholds).any()
+    )
+    if not (len(table) and finite and present.any(axis=1).all() and sd > 0):
+        raise DataError(
+            "Every item needs finite parameters with a threshold, and sd must exceed 0."
+        )
+
+    numbered = isinstance(table.index, pd.RangeIndex)
+    items = [f"I{k + 1}" for k in range(len(table))] if numbered else map(str, table.index)
+    codes = _codes(steps, lowest)
+    categories = [(codes[0], *(codes[1 + k] for k in np.flatnonzero(row))) for row in present]
+    codebook = Codebook(tuple(items), tuple(categories))
+    to_the_left = np.argsort(~present, axis=1, kind="stable")[:, : codebook.sizes.max() - 1]
+    values = _values(name, table, metric, np.take_along_axis(thresholds, to_the_left, axis=1))
+    curves = FAMILIES[name](Layout(codebook.sizes), values)
+    return Model(name, codebook, curves, NormalAbility(sd), (-_ARC_REACH * sd, _ARC_REACH * sd))
+
+
+def _codes(steps: list[Any], lowest: Code | None) -> list[Code]:
+    labels = [str(column)[1:] for column in steps]
+    numbers = pd.to_numeric(pd.Series(labels), errors="coerce")
+    if numbers.isna().any():
+        if lowest is None:
+            raise DataError("Thresholds are named by labels, so give the lowest one as lowest=.")
+        return [lowest, *labels]
+    if not numbers.is_monotonic_increasing:
+        raise DataError(f"Put the threshold columns in rising order, not {listing(steps)}.")
+    codes = numbers.tolist()
+    return [codes[0] - 1 if lowest is None else lowest, *codes]
+
+
+def _values(name: str, table: pd.DataFrame, metric: float, thresholds: Floats) -> Floats:
+    slopes = metric * table[["a"]].to_numpy(dtype=float)
+    intercepts = -slopes * thresholds
+    if name == "3pl":
+        guesses = table[["c"]].to_numpy(dtype=float)
+        if ((guesses < 0) | (guesses >= 1)).any():
+            raise DataError("Guessing parameters c must be at least 0 and below 1.")
+        return np.hstack([slopes, intercepts, guesses])
+    if name != "graded":
+        intercepts = np.cumsum(intercepts, axis=1)
+    elif (np.diff(intercepts, axis=1) >= 0).any():
+        raise DataError("A graded item's thresholds must rise from one category to the next.")
+    return np.hstack([slopes, np.nan_to_num(intercepts)])

@@ -1,0 +1,21 @@
+"""What follows from a table of log-probabilities: likelihoods, scores, arc length, simulation."""
+
+from irtlib.scoring.arc_length import ArcLength
+from irtlib.scoring.estimates import METHODS, Scorer, best_abilities, blocks
+from irtlib.scoring.patterns import Patterns
+from irtlib.scoring.posterior import Posteriors, node_spacing, posteriors
+from irtlib.scoring.simulation import draw_scores, simulate_scores
+
+__all__ = [
+    "METHODS",
+    "ArcLength",
+    "Patterns",
+    "Posteriors",
+    "Scorer",
+    "best_abilities",
+    "blocks",
+    "draw_scores",
+    "node_spacing",
+    "posteriors",
+    "simulate_scores",
+]

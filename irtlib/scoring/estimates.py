@@ -1,0 +1,158 @@
+"""Ability estimates and their standard errors, for any family."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from irtlib.arrays import Floats
+from irtlib.compiled import map_in_threads, split_rows
+from irtlib.families import Ability, Curves, Quadrature
+from irtlib.families.ability import node_count
+from irtlib.responses import DataError
+from irtlib.scoring.patterns import Patterns
+from irtlib.scoring.peaks import peaks
+from irtlib.scoring.posterior import Posteriors, node_spacing, posteriors
+
+METHODS = ("eap", "map", "ml", "wle")
+
+_CELLS_AT_ONCE = 150_000  # persons x nodes: a block that stays in the processor's cache
+
+
+class Scorer:
+    """Scores responses under one model. Its grids depend on the model alone, never the batch."""
+
+    def __init__(self, curves: Curves, ability: Ability) -> None:
+        self.curves = curves
+        self.ability = ability
+
+    @cached_property
+    def spacing(self) -> float:
+        return node_spacing(self.curves, self.ability)
+
+    @cached_property
+    def quadrature(self) -> Quadrature:
+        return self.ability.quadrature(self.spacing)
+
+    @cached_property
+    def table(self) -> Floats:
+        """Log-probabilities at the quadrature's nodes."""
+        return self.curves.log_probabilities(self.quadrature.nodes)
+
+    def posteriors(self, patterns: Patterns, count: bool = False) -> Posteriors:
+        return posteriors(patterns, self.table, self.quadrature, count)
+
+    def estimate(
+        self, patterns: Patterns, method: str, limits: tuple[float, float] | None = None
+    ) -> tuple[Floats, Floats]:
+        """Each person's theta and standard error; NaN for a person without responses.
+
+        `limits` confines MAP, ML and WLE estimates to a range.
+        """
+        if method not in METHODS:
+            raise DataError(f"Unknown scoring method {method!r}. Use one of {', '.join(METHODS)}.")
+        if method == "eap":
+            summary = self.posteriors(patterns)
+            theta, error = summary.mean, np.sqrt(summary.variance.clip(0))
+        else:
+            theta, error = self._maximise(patterns, method, limits)
+        if not patterns.complete:
+            silent = patterns.answered() == 0
+            theta[silent] = error[silent] = np.nan
+        return theta, error
+
+    def _maximise(
+        self, patterns: Patterns, method: str, limits: tuple[float, float] | None
+    ) -> tuple[Floats, Floats]:
+        low, high = limits or self.ability.limits
+        spacing = min(self.spacing, 0.4 * self.ability.widest_spacing)
+        grid = np.linspace(low, high, node_count(high - low, spacing))
+        tabulate = self.curves.scoring_table if method == "ml" else self.curves.log_probabilities
+        log_weight: Callable[[slice], Floats] | None = None
+        if method == "map":
+            log_weight = lambda _: self.ability.log_density(grid)  # noqa: E731
+        elif method == "wle":
+            log_weight = _WarmWeight(self.curves, patterns, grid).log_weight
+        theta, _, curvature = best_abilities(patterns, tabulate(grid), low, high, log_weight)
+
+        error = 1 / np.sqrt(np.maximum(-curvature, 1e-300))
+        # Curvature is no guide at an end, nor on the plateaus of an optimal scoring likelihood.
+        by_information = (theta <= low) | (theta >= high)
+        if not (self.ability.bounded or limits):
+            theta[by_information] *= np.inf
+            error[by_information] = np.inf
+        else:
+            by_information |= self.ability.bounded and method == "ml"
+            error[by_information] = self._information(patterns, theta, grid)[by_information] ** -0.5
+        return theta, error
+
+    def _information(self, patterns: Patterns, theta: Floats, grid: Floats) -> Floats:
+        """The information at each person's `theta` in the items that they answered."""
+        by_item = self.curves.information(grid) + 1e-300
+        if patterns.complete:
+            return np.asarray(np.interp(theta, grid, by_item.sum(axis=0)))
+        bundled = patterns.bundle(by_item[self.curves.layout.item])
+        place = np.interp(theta, grid, np.arange(len(grid)))
+        left = np.minimum(place.astype(np.int64), len(grid) - 2)
+        below, above = (patterns.pick(bundled, column) + 1e-300 for column in (left, left + 1))
+        return np.asarray(below + (place - left) * (above - below))
+
+
+def best_abilities(
+    patterns: Patterns,
+    table: Floats,
+    low: float,
+    high: float,
+    log_weight: Callable[[slice], Floats] | None = None,
+) -> tuple[Floats, Floats, Floats]:
+    """`peaks` of each person's row sums of `table`, which spans `low` to `high` in equal steps."""
+    bundled = patterns.bundle(table)
+    theta, height, curvature = np.empty((3, len(patterns.rows)))
+
+    def search(part: slice) -> None:
+        objectives = patterns.sums(bundled, part)
+        if log_weight is not None:
+            objectives += log_weight(part)
+        theta[part], height[part], curvature[part] = peaks(objectives, low, high)
+
+    map_in_threads(search, blocks(patterns, table.shape[1]))
+    return theta, height, curvature
+
+
+def blocks(patterns: Patterns, nodes: int) -> list[slice]:
+    """Slices of persons whose [person, node] matrices are small enough to work on."""
+    work = nodes * (patterns.rows.shape[1] + 10)
+    return split_rows(len(patterns.rows), work, max(1, _CELLS_AT_ONCE // nodes))
+
+
+class _WarmWeight:
+    """The log of Warm's weight, whose derivative is J / 2I over the items that were answered.
+
+    I is the information and J the sum of P'P''/P. For the partial credit family J = I', so the
+    weight is the square root of I; for others, the remainder (J - I') / 2I is integrated.
+    """
+
+    def __init__(self, curves: Curves, patterns: Patterns, grid: Floats) -> None:
+        layout, step = curves.layout, 10 * curves.step
+        table, slopes = curves.derivatives(grid)
+        bends = (curves.derivatives(grid + step)[1] - curves.derivatives(grid - step)[1]) / (
+            2 * step
+        )
+        chances = np.exp(table)
+        information = layout.sum_by_item(chances * slopes**2)
+        # The slopes have mean zero, so centring the bends changes only their rounding error.
+        bends -= layout.sum_by_item(chances * bends)[layout.item]
+        remainder = -layout.sum_by_item(chances * slopes * bends)
+        self._patterns, self._spacing = patterns, grid[1] - grid[0]
+        self._tables = [
+            patterns.bundle(by_item[layout.item]) for by_item in (information, remainder)
+        ]
+
+    def log_weight(self, part: slice) -> Floats:
+        persons = slice(0, 1) if self._patterns.complete else part
+        information, remainder = (self._patterns.sums(table, persons) for table in self._tables)
+        information += 1e-14
+        rate = remainder / information
+        # The trapezoid rule, with the end correction that makes it exact for cubics.
+        integral = np.cumsum(rate, axis=1) - rate / 2 - np.gradient(rate, axis=1) / 12
+        return np.asarray((np.log(information) + self._spacing * integral) / 2)
