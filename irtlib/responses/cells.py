@@ -1,5 +1,6 @@
 """A table of cells reduced to each column's distinct codes, before they are given a meaning."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -11,9 +12,9 @@ from numpy.typing import NDArray
 
 from irtlib.arrays import Floats, Ints, Scores
 from irtlib.compiled import kernel
-from irtlib.responses.codes import Code, fold, is_blank, to_code
+from irtlib.responses.codes import Code, fold, is_blank, tidy, to_code
 from irtlib.responses.errors import DataError, listing
-from irtlib.responses.limits import MAX_CATEGORIES, check_size, too_many_categories
+from irtlib.responses.limits import check_size, too_many_categories
 
 _SLOTS = 120  # room for several spellings of each category, within an int8
 _BLOCK_CELLS = 1 << 20
@@ -21,7 +22,10 @@ _BLOCK_CELLS = 1 << 20
 
 @dataclass(frozen=True)
 class Cells:
-    """`codes[column][slots[person, column]]` is a cell's code; slot -1 is an empty cell."""
+    """`codes[column][slots[person, column]]` is a cell's code; slot -1 is an empty cell.
+
+    A crowded column has too many values to be an item, and only its first codes are listed.
+    """
 
     names: tuple[str, ...]
     slots: Scores
@@ -29,19 +33,42 @@ class Cells:
     ids: pd.Index | None = None
     orders: dict[str, tuple[Code, ...]] = field(default_factory=dict)  # of ordered categoricals
     named: bool = True
+    source: pd.DataFrame | NDArray[Any] | None = None
+    origins: tuple[int, ...] | None = None  # after `select`: where the columns were
 
-    def select(self, names: Sequence[str]) -> "Cells":
-        places = {name: place for place, name in enumerate(self.names)}
-        columns = [places[name] for name in names]
-        codes = [self.codes[column] for column in columns]
-        slots = self.slots.take(columns, axis=1)
-        return replace(self, names=tuple(names), slots=slots, codes=codes)
+    def column(self, place: int) -> pd.Series:
+        """One column as it was given."""
+        return pd.DataFrame(self.source, copy=False).iloc[:, place]
+
+    def crowded(self, place: int) -> bool:
+        return len(self.codes[place]) >= _SLOTS
+
+    def select(self, places: Sequence[int]) -> "Cells":
+        if list(places) == list(range(len(self.names))):
+            return self
+        return replace(
+            self,
+            names=tuple(self.names[place] for place in places),
+            slots=self.slots.take(np.array(places, int), axis=1),
+            codes=[self.codes[place] for place in places],
+            source=None,
+            origins=tuple(places),
+        )
+
+    def numbers(self, rows: slice = slice(None)) -> Floats:
+        """The cells that are numbers, and NaN for the others."""
+        lookup = np.full((len(self.names), _SLOTS + 1), np.nan)
+        for values, codes in zip(lookup, self.codes, strict=True):
+            values[: len(codes)] = [None if isinstance(code, str) else code for code in codes]
+        return lookup[np.arange(len(self.names)), self.slots[rows]]
 
     def positions(self, categories: Sequence[Sequence[Code]]) -> Scores:
         """Each cell's position among its column's categories; -1 where it is missing."""
         lookup = np.full((len(self.names), 256), -1, np.int8)
         unseen: dict[str, list[Code | None]] = {}
         for column, (codes, known) in enumerate(zip(self.codes, categories, strict=True)):
+            if self.crowded(column):
+                raise too_many_categories(self.names[column])
             found, strangers = _match(tuple(codes), tuple(known))
             lookup[column, : len(found)] = found
             if strangers:
@@ -72,6 +99,14 @@ def _match(
     return found, [code for code, place in pairs if place < 0 and not is_blank(code)]
 
 
+def check_distinct(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise DataError(
+            f"More than one column is named {listing(repeated)}. Give each item its own name."
+        )
+
+
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"I{number}" for number in range(1, count + 1))
 
@@ -84,15 +119,14 @@ def tabulate(data: Any) -> Cells:
         return _tabulate_frame(data)
     values = _as_table(data)
     check_size(*values.shape)
-    names = default_names(values.shape[1])
-    if values.dtype.kind in "biuf":
-        return Cells(names, *_tabulate_numbers(values, names), named=False)
-    return Cells(names, *_tabulate_columns(pd.DataFrame(values), names), named=False)
+    numeric = values.dtype.kind in "biuf"
+    slots, codes = _tabulate_numbers(values) if numeric else _tabulate_columns(pd.DataFrame(values))
+    return Cells(default_names(values.shape[1]), slots, codes, named=False, source=values)
 
 
 def _as_table(data: Any) -> NDArray[Any]:
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         values = np.asarray(data)
     except ValueError as error:
@@ -107,18 +141,17 @@ def _as_table(data: Any) -> NDArray[Any]:
 
 def _tabulate_frame(frame: pd.DataFrame) -> Cells:
     check_size(*frame.shape)
-    names = tuple(str(name).strip() for name in frame.columns.tolist())
+    names = tuple(map(tidy, frame.columns.tolist()))
     ids = None if _counts_from_zero(frame.index) else frame.index
-    named = not _counts_from_zero(frame.columns)
     dtypes = frame.dtypes.tolist()
-    if all(dtype.kind in "biuf" for dtype in dtypes):
-        return Cells(names, *_tabulate_numbers(frame, names), ids, named=named)
+    numeric = all(dtype.kind in "biuf" for dtype in dtypes)
+    slots, codes = _tabulate_numbers(frame) if numeric else _tabulate_columns(frame)
     orders = {
         name: tuple(code for code in map(to_code, dtype.categories) if code is not None)
         for name, dtype in zip(names, dtypes, strict=True)
         if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
     }
-    return Cells(names, *_tabulate_columns(frame, names), ids, orders, named)
+    return Cells(names, slots, codes, ids, orders, not _counts_from_zero(frame.columns), frame)
 
 
 def _counts_from_zero(index: pd.Index) -> bool:
@@ -126,27 +159,23 @@ def _counts_from_zero(index: pd.Index) -> bool:
     return plain and index.equals(pd.RangeIndex(len(index)))
 
 
-def _tabulate_columns(
-    frame: pd.DataFrame, names: tuple[str, ...]
-) -> tuple[Scores, list[list[Code | None]]]:
+def _tabulate_columns(frame: pd.DataFrame) -> tuple[Scores, list[list[Code | None]]]:
     slots = np.empty(frame.shape[::-1], np.int8)
     codes = []
     for column, (_, cells) in enumerate(frame.items()):
         found, values = pd.factorize(cells)
-        if len(values) > 20 * MAX_CATEGORIES:
-            raise too_many_categories(names[column])
-        spelled = [to_code(value) for value in values.tolist()]
-        distinct = list(dict.fromkeys(spelled))
-        if len(distinct) > _SLOTS:
-            raise too_many_categories(names[column])
-        slots[column] = np.array([*map(distinct.index, spelled), -1], np.int8)[found]
-        codes.append(distinct)
+        slot_of: dict[Code | None, int] = {}
+        lookup = np.full(len(values) + 1, -1, np.int8)
+        for place, value in enumerate(np.asarray(values, object)):
+            if len(slot_of) == _SLOTS:
+                break
+            lookup[place] = slot_of.setdefault(to_code(value), len(slot_of))
+        slots[column] = lookup[found]
+        codes.append(list(slot_of))
     return np.ascontiguousarray(slots.T), codes
 
 
-def _tabulate_numbers(
-    table: pd.DataFrame | NDArray[Any], names: tuple[str, ...]
-) -> tuple[Scores, list[list[Code | None]]]:
+def _tabulate_numbers(table: pd.DataFrame | NDArray[Any]) -> tuple[Scores, list[list[Code | None]]]:
     persons, items = table.shape
     slots = np.empty((persons, items), np.int8)
     values, sizes = np.empty((items, _SLOTS)), np.zeros(items, np.int64)
@@ -156,14 +185,11 @@ def _tabulate_numbers(
         block = table if persons <= step else table[start : start + step]
         if isinstance(block, pd.DataFrame):
             block = block.to_numpy(float, na_value=np.nan)
-        block = np.require(block, float, "CW")
-        full = _assign_slots(block, slots[start : start + step], values, sizes, shortcuts)
-        if full >= 0:
-            raise too_many_categories(names[full])
-    rows = values[:, : sizes.max(initial=0)].tolist()
+        numbers = np.require(block, float, ("C", "W"))
+        _assign_slots(numbers, slots[start : start + step], values, sizes, shortcuts)
     return slots, [
-        [_number_code(value) for value in row[:size]]
-        for row, size in zip(rows, sizes.tolist(), strict=True)
+        [_number_code(value) for value in row[:size].tolist()]
+        for row, size in zip(values, sizes.tolist(), strict=True)
     ]
 
 
@@ -173,25 +199,22 @@ _number_code = lru_cache(maxsize=1024)(to_code)
 @kernel
 def _assign_slots(
     block: Floats, slots: Scores, values: Floats, sizes: Ints, shortcuts: Scores
-) -> int:
-    """Number each column's values as they first appear. Returns a column that overflows, or -1."""
+) -> None:
+    """Number each column's values as they first appear, until the column is crowded."""
     for person in range(block.shape[0]):
         for item in range(block.shape[1]):
             value = block[person, item]
             small = 0 <= value < 128 and value == int(value)
             slot = shortcuts[item, int(value)] if small else -1
-            if slot < 0 and not np.isnan(value):
+            if slot < 0 and sizes[item] < values.shape[1] and not np.isnan(value):
                 slot = 0
                 while slot < sizes[item] and values[item, slot] != value:
                     slot += 1
-                if slot == values.shape[1]:
-                    return item
                 values[item, slot] = value
                 sizes[item] = max(sizes[item], slot + 1)
                 if small:
                     shortcuts[item, int(value)] = slot
             slots[person, item] = slot
-    return -1
 
 
 @kernel

@@ -2,6 +2,8 @@
 
 import math
 import re
+import unicodedata
+from collections.abc import Iterable
 from numbers import Real
 
 import numpy as np
@@ -11,19 +13,28 @@ Code = int | float | str
 
 BLANKS = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "<na>", "null", "#null!"})
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.ASCII | re.IGNORECASE)
+_TRUTH = ("false", "true")
+_INVISIBLE = dict.fromkeys(map(ord, "\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"))
+
+
+def tidy(name: object) -> str:
+    """A name or label without the differences that cannot be seen."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).translate(_INVISIBLE).split())
 
 
 def to_code(value: object) -> Code | None:
     """One spelling for each code: `1`, `1.0`, `" 1,0"` and `True` are all 1. None is empty."""
     if isinstance(value, str):
-        text = " ".join(value.split())
+        text = tidy(value)
+        if text.casefold() in _TRUTH:
+            return _TRUTH.index(text.casefold())
         number = text.replace("\N{MINUS SIGN}", "-")
         if not _NUMBER.fullmatch(number):
             return text or None
         value = float(number.replace(",", "."))
     if isinstance(value, (float, int, np.bool_, Real)):
-        if math.isnan(value):
-            return None
+        if not math.isfinite(value):
+            return None if math.isnan(value) else str(value)
         rounded = round(float(value), 6)  # 0.1 + 0.2 and 0.3 are one category
         return int(rounded) if rounded.is_integer() else rounded
     return None if value is None or value is pd.NA or value is pd.NaT else str(value)
@@ -36,7 +47,12 @@ def fold(code: Code) -> Code:
 
 def is_blank(code: Code | None) -> bool:
     """Whether a cell says "missing" in one of the usual ways."""
-    return code is None or fold(code) in BLANKS
+    return code is None or (isinstance(code, str) and code.casefold() in BLANKS)
+
+
+def used_codes(codes: Iterable[Code | None]) -> list[Code]:
+    """The distinct codes that are not blank: numbers in order, then labels."""
+    return sorted({code for code in codes if code is not None and not is_blank(code)}, key=sort_key)
 
 
 def sort_key(code: Code) -> tuple[bool, Code]:

@@ -1,25 +1,24 @@
 """From a DataFrame or an array to validated responses."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
-import pandas as pd
-
-from irtlib.responses.cells import Cells, tabulate
-from irtlib.responses.codes import Code, fold, is_blank, sort_key, to_code
+from irtlib.responses.categories import Key, interpret
+from irtlib.responses.cells import tabulate
+from irtlib.responses.columns import item_columns
 from irtlib.responses.errors import DataError, listing, warn
 from irtlib.responses.limits import MIN_ITEMS, MIN_PERSONS
-from irtlib.responses.matrix import Codebook, Responses, ResponsesLike
-
-Key = str | Sequence[Code] | Mapping[str, Code] | pd.Series
+from irtlib.responses.matrix import Responses, ResponsesLike
 
 
 def as_responses(data: ResponsesLike, key: Key | None = None) -> Responses:
-    """Validate responses. With a `key` they are option-level data: one category an option."""
+    """Validate responses. With a `key` they are option-level data: one category an option.
+
+    A table is checked as `read_responses` checks a file, which also has options for what is
+    ambiguous. A DataFrame's index, or its id column, becomes the ids.
+    """
     if isinstance(data, Responses):
-        return data if key is None else from_cells(data.cells(), key)
-    return from_cells(tabulate(data), key)
+        return data if key is None else interpret(data.cells(), key=key, trusted=True)
+    return interpret(item_columns(tabulate(data)), key=key)
 
 
 def for_fitting(data: ResponsesLike, key: Key | None = None) -> Responses:
@@ -48,20 +47,3 @@ def for_fitting(data: ResponsesLike, key: Key | None = None) -> Responses:
     kept = responses.select([item for item in responses.items if item not in constant])
     book = replace(kept.codebook, left_out=kept.codebook.left_out + constant)
     return Responses(kept.scores, book, kept.ids)
-
-
-def from_cells(cells: Cells, key: Any = None) -> Responses:
-    categories = [
-        cells.orders.get(name)
-        or tuple(sorted({c for c in codes if c is not None and not is_blank(c)}, key=sort_key))
-        for name, codes in zip(cells.names, cells.codes, strict=True)
-    ]
-    places = None
-    if key is not None:
-        answers = [key[name] for name in cells.names] if isinstance(key, Mapping) else list(key)
-        places = tuple(
-            [fold(code) for code in codes].index(fold(to_code(answer) or 0))
-            for codes, answer in zip(categories, answers, strict=True)
-        )
-    book = Codebook(cells.names, tuple(categories), places)
-    return Responses(cells.positions(categories), book, cells.ids)

@@ -6,6 +6,7 @@ MAX_PERSONS = 5_000_000
 MAX_ITEMS = 5_000
 MAX_CELLS = 500_000_000
 MAX_CATEGORIES = 50
+MAX_TEXT_BYTES = 1_000_000_000  # after decompression
 
 # Only fitting needs these; a fitted model scores one person on one item.
 MIN_PERSONS = 20

@@ -1,6 +1,5 @@
 """The validated response matrix, and the codebook that says what its numbers stand for."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from irtlib.arrays import Floats, Ints, Scores
 from irtlib.compiled import kernel
-from irtlib.responses.cells import Cells, default_names, tabulate
+from irtlib.responses.cells import Cells, check_distinct, tabulate
 from irtlib.responses.codes import Code
+from irtlib.responses.columns import columns_for_model
 from irtlib.responses.errors import DataError, listing, warn
 from irtlib.responses.limits import MAX_CATEGORIES, too_many_categories
 
@@ -64,28 +64,25 @@ class Codebook:
         column counts as not answered. An unknown item or an unseen code is a `DataError`.
         """
         if not isinstance(data, Responses):
-            return self.encode_cells(tabulate(data))
+            return self.encode_cells(columns_for_model(tabulate(data), self))
         if data.codebook is self:
             return data
         if data.codebook == self:
             return Responses(data.scores, self, data.ids)
         if self.key is None and self._right_or_wrong:
             data = data.scored()
-        elif self.key and data.codebook.key is None and data.codebook._right_or_wrong:
-            if not self._right_or_wrong:
-                raise DataError(
-                    "The model has a curve for each option, but these responses are scored "
-                    "right or wrong. Read them with options=True."
-                )
+        elif self.key and not self._right_or_wrong and set(data.codebook.categories) == {(0, 1)}:
+            raise DataError(
+                "The model has a curve for each option, but these responses are scored "
+                "right or wrong. Read them with options=True."
+            )
         return self._arrange(data.cells())
 
     def encode_cells(self, cells: Cells) -> "Responses":
-        """`encode` for a table that has been tabulated already."""
-        if not cells.named:
-            cells = replace(cells, names=self._names_by_position(cells.names))
-        check_distinct(cells.names)
+        """`encode` for the item columns of a table."""
         responses = self._arrange(cells)
-        if absent := [item for item in self.items if item not in cells.names]:
+        present = set(cells.names)
+        if absent := [item for item in self.items if item not in present]:
             warn(f"The data have no column for {listing(absent)}: counted as not answered.")
         return responses
 
@@ -93,29 +90,19 @@ class Codebook:
     def _right_or_wrong(self) -> bool:
         return all(set(codes) <= {0, 1} for codes in self.categories)
 
-    def _names_by_position(self, names: tuple[str, ...]) -> tuple[str, ...]:
-        known = {*self.items, *self.left_out}
-        for numbered in (names, default_names(len(names))):
-            if self.left_out and set(numbered) == known:
-                return numbered
-        if len(names) != len(self.items):
-            raise DataError(
-                f"The data have {len(names)} unnamed columns and the model has "
-                f"{len(self.items)} items. Name the columns after the items."
-            )
-        return self.items
-
     def _arrange(self, cells: Cells) -> "Responses":
         if cells.names == self.items:
             return Responses(cells.positions(self.categories), self, cells.ids)
         places = {item: place for place, item in enumerate(self.items)}
-        unknown = [name for name in cells.names if name not in places and name not in self.left_out]
-        if unknown:
+        if unknown := [n for n in cells.names if n not in places and n not in self.left_out]:
             raise DataError(
                 f"The model has no item named {listing(unknown)}; its items are "
-                f"{listing(self.items)}. Rename such columns or leave them out."
+                f"{listing(self.items)}. Rename such columns, or leave them out with exclude= "
+                "(--exclude)."
             )
-        cells = cells.select([name for name in cells.names if name in places])
+        cells = cells.select([column for column, name in enumerate(cells.names) if name in places])
+        if not cells.names:
+            raise DataError(f"The data have none of the model's items: {listing(self.items)}.")
         targets = [places[name] for name in cells.names]
         scores = np.full((len(cells.slots), len(self.items)), -1, np.int8)
         scores[:, targets] = cells.positions([self.categories[place] for place in targets])
@@ -148,14 +135,6 @@ def _tuple_of(values: object, kind: Any) -> tuple[Any, ...]:
     if not isinstance(values, list | tuple) or not all(isinstance(v, kind) for v in values):
         raise TypeError(f"expected a list of {kind}")
     return tuple(values)
-
-
-def check_distinct(names: Sequence[str]) -> None:
-    if len(set(names)) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise DataError(
-            f"More than one column is named {listing(repeated)}. Give each item its own name."
-        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -301,12 +280,12 @@ def _count(scores: Scores, sizes: Ints) -> tuple[Ints, int]:
     tally = np.zeros((len(sizes), MAX_CATEGORIES + 1), np.int64)
     respondents = 0
     for person in range(scores.shape[0]):
-        answered = 0
+        answered = np.uint8(0)
         for item in range(scores.shape[1]):
             slot = np.uint8(scores[person, item] + 1)
             tally[item, slot] += 1
             answered |= slot
-        respondents += answered > 0
+        respondents += int(answered > 0)
     counts = np.empty(sizes.sum(), np.int64)
     row = 0
     for item in range(len(sizes)):
