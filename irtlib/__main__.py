@@ -1,0 +1,5 @@
+import sys
+
+from irtlib.cli import main
+
+sys.exit(main())
