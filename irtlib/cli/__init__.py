@@ -44,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say("warning", message)
             return int(arguments.run(arguments) or 0)
+    except SystemExit:  # after --help, which need not wait for DataError to be imported
+        raise
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
