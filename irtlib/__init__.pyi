@@ -21,3 +21,4 @@ from .responses import DataWarning as DataWarning
 from .responses import Responses as Responses
 from .responses import as_responses as as_responses
 from .responses import load_dataset as load_dataset
+from .responses import read_responses as read_responses
