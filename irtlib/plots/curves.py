@@ -1,0 +1,162 @@
+"""A model's curves: probabilities, surprisals, information and expected scores.
+
+Each plot runs along the model's own ability scale or, with `axis="arc"`, along percent arc length,
+on which models with different scales can share one `ax`.
+"""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from irtlib.arrays import Floats
+from irtlib.models import Model
+from irtlib.plots.style import COLORS, SERIES, category_colors
+from irtlib.responses import DataError, listing
+
+Axis = Literal["theta", "arc"]
+Item = str | int  # a name, or a position from 0
+
+_POINTS = 201
+_REACH = 4.0  # standard deviations of a normal ability
+
+
+def ability_axis(model: Model, axis: Axis = "theta") -> tuple[Floats, Floats, str]:
+    """The abilities at which to draw `model`, their places along `axis`, and its label."""
+    if axis == "arc":
+        theta = np.linspace(*model.arc_range, _POINTS)
+        return theta, model.arc_length(theta, percent=True), "Arc length (% of the test's)"
+    if axis != "theta":
+        raise DataError(f"Unknown axis {axis!r}. Use 'theta' or 'arc'.")
+    ability = model.ability
+    ends = ability.limits if ability.bounded else ability.from_standard(_REACH * np.array([-1, 1]))
+    theta = np.linspace(ends[0], ends[1], _POINTS)
+    return theta, theta, "Ability θ"
+
+
+def plot_item(
+    model: Model,
+    item: Item,
+    *,
+    axis: Axis = "theta",
+    legend: bool = True,
+    ax: Axes | None = None,
+    **line: Any,
+) -> Axes:
+    """The probability of each of an item's scores or options; `line` goes to `Axes.plot`."""
+    theta, across, xlabel = ability_axis(model, axis)
+    ax = _by_category(model, item, across, model.probabilities(theta), legend, ax, line)
+    ax.set(xlabel=xlabel, ylabel="Probability", ylim=(-0.02, 1.02))
+    return ax
+
+
+def plot_surprisal(
+    model: Model,
+    item: Item,
+    *,
+    axis: Axis = "theta",
+    legend: bool = True,
+    ax: Axes | None = None,
+    **line: Any,
+) -> Axes:
+    """The surprisal of each of an item's scores or options; `line` goes to `Axes.plot`."""
+    theta, across, xlabel = ability_axis(model, axis)
+    ax = _by_category(model, item, across, model.surprisals(theta), legend, ax, line)
+    ax.set(xlabel=xlabel, ylabel="Surprisal (bits)")
+    return ax
+
+
+def plot_information(
+    model: Model,
+    items: Item | Iterable[Item] | None = None,
+    *,
+    axis: Axis = "theta",
+    ax: Axes | None = None,
+    **line: Any,
+) -> Axes:
+    """The test's Fisher information about θ, whichever the axis, or a line for each of `items`."""
+    theta, across, xlabel = ability_axis(model, axis)
+    ax = _by_item(model, items, across, model.information(theta), ax, line)
+    ax.set(xlabel=xlabel, ylabel="Information about θ")
+    return ax
+
+
+def plot_expected_score(
+    model: Model,
+    items: Item | Iterable[Item] | None = None,
+    *,
+    axis: Axis = "theta",
+    ax: Axes | None = None,
+    **line: Any,
+) -> Axes:
+    """The expected sum score, or a line for each of `items`. An item's lowest score counts 0."""
+    theta, across, xlabel = ability_axis(model, axis)
+    ax = _by_item(model, items, across, model.expected_scores(theta), ax, line)
+    ax.set(xlabel=xlabel, ylabel=f"Expected {'sum' if items is None else 'item'} score")
+    return ax
+
+
+def _position(model: Model, item: Item) -> int:
+    if item in model.items:
+        return model.items.index(str(item))
+    if isinstance(item, int | np.integer) and 0 <= item < len(model.items):
+        return int(item)
+    raise DataError(f"The model has no item {item!r}. Its items are {listing(model.items)}.")
+
+
+def _by_category(
+    model: Model,
+    item: Item,
+    across: Floats,
+    table: pd.DataFrame,
+    legend: bool,
+    ax: Axes | None,
+    line: dict[str, Any],
+) -> Axes:
+    position, key = _position(model, item), model.codebook.key
+    name, codes = model.items[position], model.codebook.categories[position]
+    ax = ax or plt.subplots()[1]
+    drawn = []
+    for place, color in enumerate(category_colors(len(codes))):
+        style: dict[str, Any] = {"color": color, "label": str(codes[place])}
+        if key is not None:  # options have no order, and one of them is right
+            style["color"] = SERIES[place % len(SERIES)]
+            if place == key[position]:
+                style |= {"label": f"{codes[place]} (right)", "linewidth": 3.2}
+        drawn += ax.plot(across, table[name].to_numpy()[:, place], **style | line)
+    ax.set_title(name, parse_math=False)
+    if legend:
+        _legend(ax, drawn, "Score" if key is None else "Option")
+    return ax
+
+
+def _by_item(
+    model: Model,
+    items: Item | Iterable[Item] | None,
+    across: Floats,
+    table: pd.DataFrame,
+    ax: Axes | None,
+    line: dict[str, Any],
+) -> Axes:
+    if items is None:
+        ax = ax or plt.subplots()[1]
+        style = {"color": COLORS[model.name], "label": model.name} | line
+        ax.plot(across, table.to_numpy().sum(axis=1), **style)
+        return ax
+    chosen = [items] if isinstance(items, str | int | np.integer) else items
+    names = [model.items[_position(model, item)] for item in chosen]
+    ax = ax or plt.subplots()[1]
+    drawn = [ax.plot(across, table[name].to_numpy(), **{"label": name} | line)[0] for name in names]
+    _legend(ax, drawn, "Item")
+    return ax
+
+
+def _legend(ax: Axes, lines: list[Any], title: str) -> None:
+    """Labels are set afterwards, because matplotlib drops any that starts with an underscore."""
+    columns = 1 + (len(lines) - 1) // 6
+    legend = ax.legend(lines, [""] * len(lines), title=title, ncols=max(1, columns))
+    for text, line in zip(legend.get_texts(), lines, strict=True):
+        text.set(text=line.get_label(), parse_math=False)
