@@ -1,4 +1,7 @@
 from .compiled import set_threads as set_threads
+from .diagnostics import binned_fit as binned_fit
+from .diagnostics import binned_proportions as binned_proportions
+from .diagnostics import cross_validate as cross_validate
 from .estimation import Beta as Beta
 from .estimation import ConvergenceWarning as ConvergenceWarning
 from .estimation import LogNormal as LogNormal
