@@ -12,19 +12,20 @@ def bundled(relative: str) -> Path:
     return (installed if installed.is_dir() else _PACKAGE.parent) / relative
 
 
-def write_atomically(path: str | os.PathLike[str], text: str) -> None:
-    """Write UTF-8 text so that `path` holds either its earlier content or all of the new."""
+def write_atomically(path: str | os.PathLike[str], text: str | bytes) -> None:
+    """Write bytes or UTF-8 text so that `path` holds its earlier content or all of the new."""
+    content = text.encode() if isinstance(text, str) else text
     if Path(path).exists() and not Path(path).is_file():
         # A device or pipe must be written to, not replaced; a folder gets the usual error.
-        Path(path).write_text(text, encoding="utf-8", newline="")
+        Path(path).write_bytes(content)
         return
     target = Path(path).resolve()
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
-        with draft.open("x", encoding="utf-8", newline="") as file:
+        with draft.open("xb") as file:
             if target.exists():
                 draft.chmod(target.stat().st_mode)
-            file.write(text)
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

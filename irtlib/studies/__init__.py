@@ -1,0 +1,5 @@
+"""The empirical, recovery and residual studies, and the means to run them in parallel."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
