@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,7 +10,6 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from threading import Event
 from typing import Any, NamedTuple
 
-import numba
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
@@ -108,7 +108,7 @@ def execute_all(runs: Sequence[Run], progress: Progress) -> Iterator[tuple[Run, 
     """Run chapters side by side, and give each as it ends. The first failure stops the rest."""
     abandoned, began = Event(), time.perf_counter()
     progress(f"Running {runs[0].name if len(runs) == 1 else f'{len(runs)} notebooks'}")
-    with ThreadPoolExecutor(min(numba.config.NUMBA_NUM_THREADS, _MOST_KERNELS)) as pool:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_KERNELS)) as pool:
         try:
             waiting = {pool.submit(execute, *run, abandoned): run for run in runs}
             for count, finished in enumerate(as_completed(waiting), start=1):

@@ -5,9 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import irtlib.responses
 from irtlib.publishing.templates import Markup
-from irtlib.responses import DATASETS, Responses, for_fitting, load_dataset
+from irtlib.responses import (
+    DATASETS,
+    DataWarning,
+    Responses,
+    for_fitting,
+    load_dataset,
+    read_responses,
+)
 
 Data = str | Mapping[str, Any]
 
@@ -58,14 +64,16 @@ def open_source(data: Data) -> Source:
     """Load a data set by name, a file by path, or `{"path": ..., **reader_options}`."""
     name = dataset_name(data)
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", irtlib.responses.DataWarning)
+        warnings.simplefilter("always", DataWarning)
         if name:
             read = load_dataset(name, options=name.startswith("sat2022"))
         else:
-            options = dict(data) if isinstance(data, Mapping) else {"path": data}
-            read = irtlib.responses.read_responses(options.pop("path"), **options)
+            options: dict[str, Any] = {"path": data} if isinstance(data, str) else dict(data)
+            if "key" in options and "testlets" not in options:
+                options["options"] = True
+            read = read_responses(options.pop("path"), **options)
         read = replace(read, ids=None)
         usable = for_fitting(read.scored())
     usable = usable.take((usable.scores >= 0).any(axis=1))
-    notes = [str(w.message) for w in caught if w.category is irtlib.responses.DataWarning]
+    notes = [str(w.message) for w in caught if w.category is DataWarning]
     return Source(usable, read, name, tuple(notes))

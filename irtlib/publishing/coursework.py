@@ -1,0 +1,172 @@
+"""Notebooks for a class: the chapters without their solutions, and the instructor's with them."""
+
+import hashlib
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import pandas as pd
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+from irtlib.estimation import fit_gpc
+from irtlib.models import Model
+from irtlib.publishing.destination import replacing
+from irtlib.publishing.edition import about, publishable
+from irtlib.publishing.execute import Progress, Run, defaults, execute_all
+from irtlib.publishing.portable import label_numbers, portable
+from irtlib.publishing.runs import chapters, find_chapter
+from irtlib.publishing.source import Data, open_source
+from irtlib.responses import DataError
+
+ANSWER_COLUMNS = ["student", "chapter", "exercise", "question", "answer", "tolerance"]
+
+_SIDES = ("students", "instructor")
+_SOLUTION_MARK = re.compile(
+    r"^([`:]{3,})\{solution-(start|end)\} *(.*)\n(?::[\w-]+:.*\n)*\s*\1$", re.M
+)
+
+
+@dataclass(frozen=True)
+class _Handout:
+    student: str  # also their folder; empty for the set that the whole class shares
+    chapter: str
+    shown: Mapping[str, Any]
+
+
+def write_coursework(
+    out: Path,
+    names: Sequence[str] = (),
+    students: Sequence[str] = (),
+    data: Data | None = None,
+    seed: int = 0,
+    progress: Progress = print,
+) -> None:
+    """Write `students/` and `instructor/` into `out`, each with a folder for each student.
+
+    Students work on the book's data, unless there is a class list or `data` is given. Then they
+    get responses simulated from a model of the data, and never a real person's.
+    """
+    if seed < 0:
+        raise DataError("The seed is a whole number from 0 up.")
+    notebooks = {name: find_chapter(name) for name in names} or {
+        name: notebook for name, notebook in chapters().items() if _has_exercises(notebook)
+    }
+    pairs = list(itertools.product(students or [""], notebooks))
+    expected = [
+        Path(side, who, f"{name}.ipynb").as_posix() for side in _SIDES for who, name in pairs
+    ]
+    with replacing(out, expected) as draft:
+        simulator = _Simulator(data, draft) if students or data else None
+        runs, handouts = [], {}
+        for student, name in pairs:
+            given: dict[str, Any] = {"seed": _seed_of(student, seed) if student else seed}
+            shown = dict(given)
+            if simulator:
+                file = simulator.write(defaults(notebooks[name])["data"], student, given["seed"])
+                given["data"], shown["data"] = str(file), file.name
+            runs.append(Run(f"{name} for {student}" if student else name, notebooks[name], given))
+            handouts[runs[-1].name] = _Handout(student, name, shown)
+        answers = {
+            run.name: _write_pair(handouts[run.name], executed, draft)
+            for run, executed in execute_all(runs, progress)
+        }
+        rows = [row for run in runs for row in answers[run.name]]
+        key = pd.DataFrame(rows, columns=ANSWER_COLUMNS).iloc[:, 0 if students else 1 :]
+        key.to_csv(draft / "instructor/answers.csv", index=False, encoding="utf-8-sig")
+
+
+def without_solutions(cells: list[NotebookNode]) -> list[NotebookNode]:
+    """Each solution gives way to an empty cell, and a self-check for each of its answers."""
+    kept, working_on = [], ""
+    for exercise, cell in _by_solution(cells):
+        if not exercise:
+            kept.append(cell)
+        elif exercise != working_on:
+            kept.append(new_code_cell("# Your work", metadata={"tags": []}))
+        if exercise:
+            kept += map(_self_check, _answers(cell))
+        working_on = exercise
+    return kept
+
+
+class _Simulator:
+    """Writes students' data, fitting each source once."""
+
+    def __init__(self, data: Data | None, draft: Path) -> None:
+        self._data, self._draft = data, draft
+        self._models: dict[str, tuple[Model, int]] = {}
+
+    def write(self, default: str, folder: str, seed: int) -> Path:
+        stem = "simulated" if self._data else f"simulated-{default}"
+        students_file = self._draft / "students" / folder / f"{stem}.csv"
+        if stem not in self._models:
+            responses = open_source(self._data or default).responses
+            self._models[stem] = fit_gpc(responses), responses.n_persons
+        if not students_file.exists():
+            model, persons = self._models[stem]
+            # Not the chapter's own seed, or what it simulates would repeat the data's draws.
+            scores = model.simulate(persons, _seed_of("data", seed)).scores
+            items = [f"I{item}" for item in range(1, scores.shape[1] + 1)]
+            for side in _SIDES:
+                path = self._draft / side / folder / students_file.name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                pd.DataFrame(scores, columns=items).to_csv(path, index=False)
+        return students_file
+
+
+def _seed_of(student: str, seed: int) -> int:
+    """By name, so that a latecomer on the list changes nobody else's data."""
+    return int(hashlib.sha256(f"{seed} {student}".encode()).hexdigest()[:7], 16)
+
+
+def _has_exercises(notebook: NotebookNode) -> bool:
+    return any("{solution-start}" in cell.source for cell in notebook.cells)
+
+
+def _write_pair(handout: _Handout, executed: NotebookNode, draft: Path) -> list[list[Any]]:
+    """Write the student's and the instructor's notebook, and give the rows of the answer key."""
+    cells = publishable(executed, handout.shown)
+    for side, version in [("students", without_solutions(cells)), ("instructor", cells)]:
+        path = draft / side / handout.student / f"{handout.chapter}.ipynb"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(portable(version), path)
+    numbers = label_numbers(cells)
+    return [
+        [handout.student, handout.chapter, numbers[exercise], a["what"], a["value"], a["tolerance"]]
+        for exercise, cell in _by_solution(cells)
+        for a in _answers(cell)
+        if exercise
+    ]
+
+
+def _by_solution(cells: list[NotebookNode]) -> Iterator[tuple[str, NotebookNode]]:
+    """Cells, cut where solutions start and end, each with the exercise that it solves, or ""."""
+    exercise = ""
+    for cell in cells:
+        if cell.cell_type != "markdown":
+            yield exercise, cell
+            continue
+        position = 0
+        for mark in _SOLUTION_MARK.finditer(cell.source):
+            yield exercise, new_markdown_cell(cell.source[position : mark.start()])
+            exercise, position = mark[3].strip() if mark[2] == "start" else "", mark.end()
+        yield exercise, new_markdown_cell(cell.source[position:])
+
+
+def _answers(cell: NotebookNode) -> list[dict[str, Any]]:
+    facts = map(about, cell.get("outputs", ()))
+    return [fact for fact in facts if fact.get("kind") == "answer"]
+
+
+def _self_check(answer: Mapping[str, Any]) -> NotebookNode:
+    asked = " ".join(answer["what"].split())
+    return new_code_cell(
+        f"# Check yourself: {asked}, to within {answer['tolerance']:.2g}\n"
+        f'my_answer = None\n\nkit.check(my_answer, "{answer["key"]}")',
+        metadata={"tags": []},
+    )

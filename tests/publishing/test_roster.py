@@ -1,0 +1,42 @@
+import pandas as pd
+import pytest
+
+from irtlib.publishing.roster import read_class_list
+from irtlib.responses import DataError
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Åsa Berg\nBo Ek\n".encode(),
+        "\ufeffÅsa  Berg \r\n\r\nBo Ek".encode(),
+        "Students\nÅsa Berg\nBo Ek\n".encode(),
+        "First name;Last name;Group\nÅsa;Berg;1\nBo;Ek;2\n".encode("cp1252"),
+        "Spring term,\nName,Grade\nÅsa Berg,A\nBo Ek,B\n".encode(),
+    ],
+)
+def test_a_list_as_people_save_it(tmp_path, content):
+    (tmp_path / "class.csv").write_bytes(content)
+    assert read_class_list(tmp_path / "class.csv") == ["åsa-berg", "bo-ek"]
+
+
+def test_names_are_safe_as_folders_and_cells(tmp_path):
+    pd.DataFrame({"name": ["../../x", "@SUM(A1)", "007"]}).to_excel(
+        tmp_path / "a.xlsx", index=False
+    )
+    assert read_class_list(tmp_path / "a.xlsx") == ["x", "sum-a1", "007"]
+
+
+def test_a_student_called_student_is_not_a_heading(tmp_path):
+    (tmp_path / "class.txt").write_text("Student A\nStudent B\n")
+    assert read_class_list(tmp_path / "class.txt") == ["student-a", "student-b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("Bo Ek\nbo ek\n", "more than once"), ("\n", "lists 0"), ("Bo\n???\n", "Student 2")],
+)
+def test_a_faulty_list_is_refused(tmp_path, text, cause):
+    (tmp_path / "class.txt").write_text(text)
+    with pytest.raises(DataError, match=cause):
+        read_class_list(tmp_path / "class.txt")
