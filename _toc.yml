@@ -26,5 +26,7 @@ parts:
   #     - file: book/your-test
   - caption: Reference
     chapters:
+      - file: book/reference/your-files
+      - file: book/reference/command-line
       - file: book/reference/writing-chapters
       - file: book/reference/bibliography

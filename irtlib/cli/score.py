@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
         scores.index = pd.RangeIndex(1, len(scores) + 1, name="row")
     if arguments.save_model:
         model.save(arguments.save_model)
-    write_table(scores.rename_axis(scores.index.name or "id"), arguments.out)
+    write_table(scores.rename_axis(str(scores.index.name or "id")), arguments.out)
 
 
 def _fitter(name: str) -> Callable[[Responses], Model] | None:

@@ -163,7 +163,10 @@ def _tabulate_columns(frame: pd.DataFrame) -> tuple[Scores, list[list[Code | Non
     slots = np.empty(frame.shape[::-1], np.int8)
     codes = []
     for column, (_, cells) in enumerate(frame.items()):
-        found, values = pd.factorize(cells)
+        try:
+            found, values = pd.factorize(cells)
+        except TypeError:  # lists or other containers, which are then refused as text
+            found, values = pd.factorize(cells.map(str))
         slot_of: dict[Code | None, int] = {}
         lookup = np.full(len(values) + 1, -1, np.int8)
         for place, value in enumerate(np.asarray(values, object)):

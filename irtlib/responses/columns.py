@@ -115,8 +115,7 @@ def _set_ids_apart(
     places = [
         place
         for place, codes in enumerate(used)
-        if place not in excluded
-        and (codes or place in certain or hints[place] is not Hint.ROW_NUMBER)
+        if place not in excluded and (codes or place in certain or hints[place] is Hint.NONE)
     ]
     chosen = [] if id_column is None else find_columns(cells.names, id_column)[:1]
     identifying: list[int] = []
@@ -156,7 +155,7 @@ def _identifies(
         prose = text and median_high(words) > (3 if leading else 1)
         if prose or distinct < 0.9 * persons or any(isinstance(code, float) for code in codes):
             return False
-    elif distinct <= persons / 2 and distinct <= MAX_CATEGORIES:
+    elif distinct <= min(persons / 2, MAX_CATEGORIES) and not (text and kind is Hint.PERSON):
         return False
     if kind is Hint.ID or distinct > MAX_CATEGORIES:
         return True
@@ -210,10 +209,11 @@ def _totals(cells: Cells, used: list[list[Code]], places: list[int]) -> set[int]
 def _refuse_other_columns(cells: Cells, used: list[list[Code]], places: list[int]) -> None:
     tops = [used[p][-1] for p in places if used[p] and not isinstance(used[p][-1], str)]
     usual_top = float(median_high(tops)) if tops else np.inf
+    usual_size = median_high([len(used[place]) for place in places if used[place]] or [0])
     reasons = {
         cells.names[place]: reason
         for place in places
-        if (reason := _why_not_an_item(cells.names[place], used[place], usual_top))
+        if (reason := _why_not_an_item(cells.names[place], used[place], usual_top, usual_size))
     }
     if not reasons:
         return
@@ -233,7 +233,7 @@ def _refuse_other_columns(cells: Cells, used: list[list[Code]], places: list[int
     )
 
 
-def _why_not_an_item(name: str, codes: list[Code], usual_top: float) -> str | None:
+def _why_not_an_item(name: str, codes: list[Code], usual_top: float, usual_size: int) -> str | None:
     if not codes:
         return None
     if len(codes) > MAX_CATEGORIES:
@@ -242,7 +242,9 @@ def _why_not_an_item(name: str, codes: list[Code], usual_top: float) -> str | No
     named_as = hint(name)
     if named_as is Hint.TOTAL:
         return "is named like a total"
-    if named_as in (Hint.BACKGROUND, Hint.ID):
+    if named_as is Hint.ID:
+        return "is named like an id, but its values repeat"
+    if named_as is Hint.BACKGROUND:
         return "is named like a background variable"
     if named_as is Hint.ROW_NUMBER and name.startswith("Unnamed"):
         return "has values but no name"
@@ -253,6 +255,9 @@ def _why_not_an_item(name: str, codes: list[Code], usual_top: float) -> str | No
         and lowest > max(usual_top + 2, 1.5 * usual_top)
     ):
         return f"runs from {lowest} to {codes[-1]}, above the other columns, as ages or totals do"
-    if len(codes) > 10 and any(isinstance(code, float) and code % 0.25 for code in codes):
-        return "holds measurements or percentages"
+    fractions = any(isinstance(code, float) and code % 0.25 for code in codes)
+    if fractions and len(codes) > (11 if usual_size > 5 else 5):
+        return "holds measurements or means"
+    if len(codes) > max(13, 4 * usual_size):
+        return f"has {len(codes)} different values, where most columns have about {usual_size}"
     return None

@@ -43,6 +43,11 @@ def read_table(
         [1]
     )
     width = max(lengths) if ragged else lengths.most_common(1)[0][0]
+    if width == 1 and sum(len(row[0]) > 4 for _, row in top if row) > len(top) / 2:
+        raise DataError(
+            "The table has only one column. Give each item its own, separated by commas, "
+            "semicolons, tabs or spaces."
+        )
     names_at, start = _find_header(sample, header, {fold(to_code(name) or 0) for name in known})
     names = None
     if names_at is not None:

@@ -86,4 +86,4 @@ def _number(column: pd.Series) -> tuple[Ints, pd.Index]:
 def _clean(value: object) -> object:
     if isinstance(value, float) and value.is_integer():
         return int(value)
-    return (value.strip() or None) if isinstance(value, str) else value
+    return (tidy(value) or None) if isinstance(value, str) else value

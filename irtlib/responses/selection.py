@@ -41,8 +41,9 @@ def codes_by_item(
         return lists
     entries = given if isinstance(given, Mapping) else {None: given}
     for pattern, values in entries.items():
-        many = isinstance(values, Iterable) and not isinstance(values, str)
-        spelled = map(to_code, values if many else [values])  # type: ignore[arg-type]
+        if isinstance(values, str):
+            values = values.split(",")
+        spelled = map(to_code, values if isinstance(values, Iterable) else [values])
         codes = tuple(code for code in spelled if code is not None)
         for place in range(len(items)) if pattern is None else find_columns(items, pattern):
             lists[place] = lists[place] + codes if adding else codes

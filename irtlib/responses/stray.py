@@ -1,6 +1,6 @@
 """Finding codes such as 9 or -99 that stand apart from an item's scale."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -28,6 +28,7 @@ def refuse_stray_codes(items: Sequence[str], scales: Sequence[Scale]) -> None:
         f"response, use read_responses(..., missing=[{listing(codes)}]) (--missing={typed}). "
         f"If it is a real score, use valid=[{listing(codes)}] (--valid={typed}) or declare the "
         "scale with categories= (--categories)."
+        + (" If a row holds totals or means, delete it." if len(codes) > 2 else "")
     )
 
 
@@ -40,7 +41,11 @@ def _find(scales: tuple[Scale, ...]) -> list[Scale]:
     for item, scale in enumerate(scales_left):
         if gap := _gap(scale):
             gaps[gap].append(item)
-    strays = [tuple(code for code in scale if code in low) for scale in scales]
+    users = Counter(code for scale in scales for code in scale)
+    strays = [
+        tuple(code for code in scale if code in low) + _lone_fraction(scale, users)
+        for scale in scales
+    ]
     for (below, above, wide), items in gaps.items():
         # In a small sample an item skips codes that its neighbours use.
         fillers = sum(
@@ -51,6 +56,12 @@ def _find(scales: tuple[Scale, ...]) -> list[Scale]:
             for item in items:
                 strays[item] += tuple(code for code in scales[item] if code >= above)
     return strays
+
+
+def _lone_fraction(scale: Scale, users: Counter[float]) -> Scale:
+    """A code such as 0.38 among whole numbers, in one item only: a mean, typed in or imputed."""
+    odd = tuple(code for code in scale if code % 0.25)
+    return odd if len(odd) == 1 and len(scale) > 2 and users[odd[0]] == 1 else ()
 
 
 def _stray_negatives(pooled: list[float]) -> set[float]:

@@ -35,6 +35,19 @@ def test_a_real_id_is_preferred_to_row_numbers_and_names(table, saved):
     assert read_responses(saved(people), id_column="Name", items="Q*").index[0] == "A B0"
 
 
+def test_first_names_may_repeat(table, saved):
+    people = table.assign(id=range(150), **{"First name": ["Ann", "Bo", "Max"] * 50})
+    with pytest.warns(DataWarning, match="Not read as items.*'First name'"):
+        assert read_responses(saved(people)).scores.shape == table.shape
+
+
+@pytest.mark.parametrize("summary", ["sum", "mean"])
+def test_an_unlabelled_row_of_totals_is_not_a_person(table, saved, summary):
+    row = ",".join(table.agg(summary).round(2).astype(str))
+    with pytest.raises(DataError, match="totals or means"):
+        read_responses(saved(table.to_csv(index=False) + row))
+
+
 def test_repeated_ids_keep_their_rows(table, saved):
     with pytest.warns(DataWarning, match="more than one row"):
         data = read_responses(saved(table.assign(id=["NA", *range(148), 0])))
@@ -72,6 +85,8 @@ def test_totals_and_subtotals_are_recognised_by_their_values(table, saved):
         ("V7", [f"I found question {n} hard" for n in range(5000)]),
         ("V7", ["2024-05-01", "2024-05-02"]),
         ("V7", ["M", "F"]),
+        ("V7", range(25)),
+        ("V7", np.arange(8) / 10),
         ("Total", [0, 1, 2, 3, 4]),
     ],
 )

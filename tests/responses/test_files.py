@@ -179,6 +179,7 @@ def test_long_format(table, saved):
         ("a.csv", "Q1,Q2,Q3\n0,1,1\n1,0\n1,1,0\n", "Line 3 has 2 cells"),
         ("a.csv", "Q1,Q2,Q3\n0,1,1\n1,0,5,1\n1,1,0\n", "Line 3 has 4 cells"),
         ("a.csv", 'id,Q1,Q2\na,1,1\n"b,1,0\nc,0,0\n"d,1,0\n', "Line 3 has a quotation mark"),
+        ("a.dat", "011010\n110110\n000100\n", "only one column"),
         ("a.csv", bytes(range(256)), "not text"),
         ("a.csv", ",".join(["1"] * 5001), "5,000 items"),
         ("a.csv.gz", gzip.compress(b"0,1,1\n" * 999)[:-9], "cannot be read"),
