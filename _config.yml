@@ -34,6 +34,7 @@ sphinx:
       - sphinx.ext.napoleon
       - irtlib.publishing.extension
     language: en
+    html_context: { default_mode: auto }
     html_static_path: [book/_static]
     html_css_files: [book.css]
     bibtex_reference_style: round

@@ -45,7 +45,10 @@ class Environment:
 def environment(tmp_path_factory):
     environment = Environment(tmp_path_factory.mktemp("analyst"))
     (environment.folder / "confidential").mkdir()
-    SURVEY.to_excel(environment.folder / "confidential/class-7b.xlsx", index=False)
+    with pd.ExcelWriter(environment.folder / "confidential/class-7b.xlsx") as workbook:
+        SURVEY.to_excel(workbook, index=False)
+        for heading in workbook.book.active[1]:
+            heading.data_type = "s"  # one of them starts with "="
     yield environment
     shutil.rmtree(environment.folder / "venv", ignore_errors=True)
 
