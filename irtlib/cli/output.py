@@ -10,7 +10,7 @@ import pandas as pd
 from irtlib.files import write_atomically
 from irtlib.responses import DataError
 
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+@-]|[\t\r])")
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+@-]|\t)")
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".sav", ".dta", ".parquet", ".gz")
 
 
@@ -38,7 +38,8 @@ def _same_file(first: Path, second: Path) -> bool:
 
 def as_text(cell: object) -> str:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
-    return f"'{cell}" if _FORMULA.match(str(cell)) else str(cell)
+    text = re.sub(r"\r\n?", "\n", str(cell))  # the CSV writer would leave a lone return unquoted
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def write_table(table: pd.DataFrame, path: Path | None) -> None:

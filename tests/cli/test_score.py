@@ -46,6 +46,11 @@ def test_scores_are_the_librarys_beside_ids_that_stay_text(table, run):
     assert_allclose(parsed(out), irtlib.fit_gpc(table).score(table, "wle"), atol=1e-6)
 
 
+def test_a_line_break_in_an_id_does_not_start_a_row(table, run):
+    table.set_axis(["a\r=1", *IDS[1:]]).to_csv("class.csv", lineterminator="\r\n")
+    assert parsed(run("class.csv")[1]).index[:2].tolist() == ["a\n=1", "'=1+1"]
+
+
 def test_a_saved_model_scores_one_person_as_in_the_batch(table, run, tmp_path):
     assert run("class.csv --model os --save-model m.json --out all.csv")[:2] == (0, "")
     table.iloc[[8], ::-1].to_csv("one.csv", index=False)
