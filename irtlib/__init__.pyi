@@ -1,7 +1,11 @@
 from .compiled import set_threads as set_threads
 from .diagnostics import binned_fit as binned_fit
 from .diagnostics import binned_proportions as binned_proportions
+from .diagnostics import compare_scores as compare_scores
 from .diagnostics import cross_validate as cross_validate
+from .diagnostics import residual_test as residual_test
+from .diagnostics import residuals as residuals
+from .diagnostics import search_os as search_os
 from .estimation import Beta as Beta
 from .estimation import ConvergenceWarning as ConvergenceWarning
 from .estimation import LogNormal as LogNormal

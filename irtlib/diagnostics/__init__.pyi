@@ -4,3 +4,11 @@ from .binned import binned_proportions as binned_proportions
 from .cross_validation import CrossValidation as CrossValidation
 from .cross_validation import assign_folds as assign_folds
 from .cross_validation import cross_validate as cross_validate
+from .os_search import OSSearch as OSSearch
+from .os_search import search_os as search_os
+from .residual_bootstrap import ResidualTest as ResidualTest
+from .residual_bootstrap import residual_test as residual_test
+from .residual_curves import Residuals as Residuals
+from .residual_curves import residuals as residuals
+from .score_comparison import ScoreComparison as ScoreComparison
+from .score_comparison import compare_scores as compare_scores

@@ -1,6 +1,6 @@
 """Observed against expected proportions in bins of persons (Wallmark et al., Equations 7 and 8)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,14 @@ class BinnedProportions:
         kld = average(scipy.special.rel_entr(observed, self.expected)) / np.log(2)
         rmse = np.sqrt(average((observed - self.expected) ** 2) / layout.sizes)
         return pd.DataFrame({"kld": kld, "rmse": rmse}, index=item_index(self.model.codebook))
+
+    def averaging_surprisals(self) -> "BinnedProportions":
+        """The same bins, with geometric means of the curves as the expected shares.
+
+        These add up to less than one, which inflates the KLD of wide bins. They are here because
+        they give the KLD figures in Table 2 of Wallmark et al.
+        """
+        return replace(self, expected=_mean_curves(self.model, self.cuts, geometric=True))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each (item, score, bin), with the bin's median `theta` and `arc_percent`."""
@@ -107,11 +115,12 @@ def binned_proportions(
     return BinnedProportions(model, cuts, medians, persons, observed, _mean_curves(model, cuts))
 
 
-def _mean_curves(model: Model, cuts: Floats) -> Floats:
+def _mean_curves(model: Model, cuts: Floats, geometric: bool = False) -> Floats:
     """Integrating over percentiles, not abilities, takes in any point masses at the ends."""
     shares = np.concatenate([[0.0], model.ability.cdf(cuts), [1.0]])
     points, weights = np.polynomial.legendre.leggauss(_NODES)
     percentiles = shares[:-1, None] + np.diff(shares)[:, None] * (points + 1) / 2
     theta = model.abilities(model.ability.quantile(percentiles))
-    chances = model.curves.probabilities(theta).reshape(-1, len(cuts) + 1, _NODES)
-    return np.asarray(np.maximum(chances @ weights / 2, 1e-300))
+    table = model.curves.log_probabilities(theta).reshape(-1, len(cuts) + 1, _NODES)
+    means = np.exp(table @ weights / 2) if geometric else np.exp(table) @ weights / 2
+    return np.asarray(np.maximum(means, 1e-300))

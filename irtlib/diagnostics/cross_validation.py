@@ -100,7 +100,7 @@ def cross_validate(
             patterns = fitted.patterns(testing)
             theta, _ = fitted.scorer.estimate(patterns, fitted.default_method)
             results[0, held, column] = fitted.scorer.posteriors(patterns).log_likelihood
-            results[1, held, column] = _log_likelihoods_at(fitted, testing.scores, theta)
+            results[1, held, column] = log_likelihoods_at(fitted, testing.scores, theta)
         return [not fitted.converged for fitted in fits]
 
     unconverged = np.sum(map_in_threads(hold_out, range(int(folds))), axis=0)
@@ -133,7 +133,8 @@ def _named(models: Model | Sequence[Model] | Mapping[str, Model]) -> dict[str, M
     return dict(zip(names, listed, strict=True))
 
 
-def _log_likelihoods_at(model: Model, scores: Scores, theta: Floats) -> Floats:
+def log_likelihoods_at(model: Model, scores: Scores, theta: Floats) -> Floats:
+    """Each person's log-likelihood at their own `theta`."""
     offsets, totals = model.curves.layout.offsets, np.empty(len(theta))
     for part in split_rows(len(theta), 0, max(16, 100_000 // int(offsets[-1]))):
         table = model.curves.log_probabilities(theta[part]).T

@@ -3,3 +3,10 @@ from .curves import plot_expected_score as plot_expected_score
 from .curves import plot_information as plot_information
 from .curves import plot_item as plot_item
 from .curves import plot_surprisal as plot_surprisal
+from .empirical import plot_binned_item as plot_binned_item
+from .empirical import plot_bins as plot_bins
+from .empirical import plot_os_grid as plot_os_grid
+from .empirical import plot_score_densities as plot_score_densities
+from .residuals import plot_lineup as plot_lineup
+from .residuals import plot_observed as plot_observed
+from .residuals import plot_residuals as plot_residuals

@@ -1,3 +1,12 @@
+from .empirical import Empirical as Empirical
+from .empirical_tables import describe_test as describe_test
+from .empirical_tables import published_table as published_table
+from .empirical_tables import worst_item as worst_item
+from .recovery import RecoveryStudy as RecoveryStudy
+from .recovery import recovery_study as recovery_study
+from .recovery_truth import sat2014_truth as sat2014_truth
+from .residuals import ResidualStudy as ResidualStudy
+from .residuals import rules_of_thumb as rules_of_thumb
 from .results import StudyResults as StudyResults
 from .results import stored_results as stored_results
 from .runner import Study as Study

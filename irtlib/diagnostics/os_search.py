@@ -1,0 +1,62 @@
+"""Choosing the bins, knots and order of optimal scoring by cross-validation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import product
+
+import pandas as pd
+
+from irtlib.diagnostics.cross_validation import cross_validate
+from irtlib.estimation.optimal_scoring import estimate_os, os_settings
+from irtlib.estimation.results import announced
+from irtlib.models import Model
+from irtlib.responses import DataError, ResponsesLike, for_fitting
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OSSearch:
+    """The best setting's `model`, fitted to everybody, and a `table` of all settings, best first.
+
+    The table is `CrossValidation.summary` against the best setting, by (bins, knots, order). The
+    winner's own figure is a little optimistic, because it was chosen for being highest.
+    """
+
+    model: Model
+    table: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"The best of {len(self.table)} settings:\n{self.table.head().round(1)!r}"
+
+
+def search_os(
+    data: ResponsesLike,
+    bins: Iterable[int] | int = (5, 8, 12, 20, 30),
+    knots: Iterable[int] | int = (0, 1, 3),
+    order: Iterable[int] | int = (2, 3, 4, 5),
+    *,
+    folds: int = 10,
+    seed: int = 0,
+    weighting: str = "likelihood",
+    cycles: int | None = None,
+) -> OSSearch:
+    """Find the combination of `fit_os` settings with the highest held-out marginal likelihood.
+
+    Combinations that the data cannot determine are passed over: fewer bins than order + knots, or
+    fewer than two persons a bin in a training fold.
+    """
+    responses = for_fitting(data)
+    training = responses.n_respondents * (folds - 1) // max(folds, 1)
+    axes = [sorted(set(v)) if isinstance(v, Iterable) else [v] for v in (bins, knots, order)]
+    grid = [(b, k, o) for b, k, o in product(*axes) if k + o <= b <= training // 2]
+    if not grid:
+        raise DataError(
+            "No setting can be tried. Each needs at least order + knots bins, 2 or more folds, "
+            f"and two persons a bin out of the {max(training, 0):,} in a training fold."
+        )
+    settings = [os_settings(responses, *each, seed, weighting, cycles=cycles) for each in grid]
+    models = {str(key): estimate_os(responses, s) for key, s in zip(grid, settings, strict=True)}
+    held_out = cross_validate(models, responses, folds, seed)
+    table = held_out.summary(held_out.best)
+    table.index = pd.MultiIndex.from_tuples(grid, names=["bins", "knots", "order"])
+    ranked = table.sort_values("marginal", ascending=False, kind="stable")
+    return OSSearch(announced(models[held_out.best]), ranked)
