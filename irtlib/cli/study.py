@@ -14,7 +14,11 @@ from irtlib.studies.runner import Study, run_study
 
 # A study is a line here and a module `study_NAME` in this package, which has `configure(parser)`
 # for its own options (--replications and --seed among them) and `build(arguments) -> Study`.
+# Its `combiner(study, arguments)`, if any, may return a function that adds results to earlier ones.
 STUDIES: dict[str, str] = {
+    "empirical": "compare the models on the Swedish tests (the paper's section 5)",
+    "recovery": "simulate tests and measure how well each model recovers the true probabilities",
+    "residuals": "false alarms and power of residual plots and of the residual test",
 }
 
 
@@ -23,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, summary in STUDIES.items():
         module = importlib.import_module(f"irtlib.cli.study_{name}")
         own = studies.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False)
-        own.set_defaults(build=module.build)
+        own.set_defaults(build=module.build, combiner=getattr(module, "combiner", None))
         module.configure(own)
         add = own.add_argument_group("running the study").add_argument
         add(
@@ -42,7 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     announce_compilation()
     study = arguments.build(arguments)
-    if not arguments.overwrite:
+    combine = arguments.combiner and arguments.combiner(study, arguments)
+    if not (combine or arguments.overwrite):
         _protect_results(study, arguments.out)
     folder = arguments.out / "checkpoints"
     results = run_study(
@@ -55,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not results.tables:
         say("error", "No replication succeeded, so no results were written.")
     else:
-        print(*results.save(arguments.out), sep="\n")
+        print(*(combine(results) if combine else results).save(arguments.out), sep="\n")
     Checkpoints(folder, study.description()).remove(study.cases())
     return 0 if results.tables else 1
 

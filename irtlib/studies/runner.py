@@ -81,6 +81,9 @@ class Study(ABC):
         arrays = {key: np.asarray(value, dtype=float) for key, value in outcome.items()}
         self.merge(totals, {k: v[None] if k in self.kept else v for k, v in arrays.items()})
 
+    def close_batch(self, prepared: Any, totals: Totals, count: int) -> None:  # noqa: B027
+        """A chance to add to `totals` something that needs all of a task's replications."""
+
     @abstractmethod
     def summarise(self, prepared: Any, totals: Totals, count: int) -> dict[str, pd.DataFrame]:
         """A case's rows of each table (no index), from its `count` successful replications."""
@@ -184,6 +187,8 @@ def run_batch(study: Study, case: Case, replications: range) -> Tally:
             tally.failures.append({"replication": replication, "error": reason})
         else:
             study.accumulate(prepared, tally.totals, outcome)
+    if count := tally.done - len(tally.failures):
+        study.close_batch(prepared, tally.totals, count)
     return tally
 
 
