@@ -1,0 +1,234 @@
+"""Standardised residuals along the ability scale, for every weighting and every model."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from irtlib.arrays import Bools, Floats
+from irtlib.diagnostics.residual_variance import generalized_variance
+from irtlib.diagnostics.residual_weights import (
+    Intervals,
+    Weighting,
+    interval_weights,
+    normal_weights,
+    posterior_weights,
+    weighted_counts,
+)
+from irtlib.estimation import refit
+from irtlib.estimation.registry import marginal_problem
+from irtlib.families import MarginalCurves
+from irtlib.models import Model
+from irtlib.responses import DataError, Responses, ResponsesLike, listing
+
+METHODS = ("standard", "weighted", "weighted-mean", "generalized")
+MAX_POINTS = 200
+FEWEST_PERSONS = 5.0
+LEAST_VARIANCE = 1.0  # of a point's total score: about one expected failure on an easy item
+
+_EMPTY = 1e-3  # persons
+_CURVE_NODES = 512
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Residuals:
+    """Observed and expected mean item scores. Every array is [item, point].
+
+    Where a point has no persons, `observed`, `error` and `z` are NaN.
+    """
+
+    model: Model
+    method: str
+    theta: Floats
+    #: The total weight of the persons who answered the item.
+    persons: Floats
+    observed: Floats
+    expected: Floats
+    #: The standard error of `observed - expected`, as the method reckons it.
+    error: Floats
+    #: Too few persons, or too certain a response, for a normal approximation.
+    sparse: Bools
+
+    def __repr__(self) -> str:
+        items, points = self.theta.shape
+        return f"Residuals({self.method}, {self.model.name}, {items} items, {points} points)"
+
+    @cached_property
+    def z(self) -> Floats:
+        """The standardised residuals."""
+        return (self.observed - self.expected) / self.error
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """By item: the number of `points` that are not sparse, their `rms` and `largest` |z|."""
+        points, rms, largest = sizes(self.z, ~self.sparse)
+        columns = {"points": points, "rms": rms, "largest": largest}
+        return pd.DataFrame(columns, index=pd.Index(self.model.items, name="item"))
+
+    def position(self, item: str | int) -> int:
+        """The row of the arrays for an item's name, or its position from 0."""
+        names = self.model.items
+        if isinstance(item, Integral) and 0 <= item < len(names):
+            return int(item)
+        if item not in names:
+            raise DataError(f"There is no item {item!r} among {listing(names)}.")
+        return names.index(item)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each item and point."""
+        levels = [self.model.items, range(1, self.theta.shape[1] + 1)]
+        index = pd.MultiIndex.from_product(levels, names=["item", "point"])
+        names = ("theta", "persons", "observed", "expected", "error", "z", "sparse")
+        return pd.DataFrame({name: getattr(self, name).ravel() for name in names}, index=index)
+
+
+def sizes(z: Floats, usable: Bools) -> tuple[Floats, Floats, Floats]:
+    """The count, root mean square and largest size of the usable residuals along the last axis."""
+    count, kept = usable.sum(axis=-1), np.where(usable, np.abs(z), 0.0)
+    some = np.where(count > 0, 1.0, np.nan)
+    return count, np.sqrt((kept**2).sum(axis=-1) / (some * count)), some * kept.max(axis=-1)
+
+
+def residuals(
+    model: Model,
+    data: ResponsesLike,
+    method: str = "generalized",
+    points: int = 20,
+    by: str = "axis",
+    *,
+    theta: ArrayLike | None = None,
+    estimated: bool | None = None,
+) -> Residuals:
+    """Each item's observed less expected mean score at `points` abilities, standardised.
+
+    The `method` says how much a person counts at a point:
+
+    - "standard": fully, in the interval that holds their score. It has a trend under a true model.
+    - "weighted": by a normal curve from their score and its standard error (Bowen's method 1).
+    - "weighted-mean": the same, with the curve read at the weighted mean score (method 2).
+    - "generalized": by their exact posterior. Only this method's residuals are close to standard
+      normal under a true model; the others use the binomial standard error.
+
+    Intervals are equally long `by` "axis" (3 standard deviations each way, or 0 to 100 under
+    optimal scoring), or equally full by "data". `theta` replaces the model's default scores in the
+    standard method. `estimated` says whether the model was fitted to these very data, which makes
+    generalized residuals vary less; by default that is found out.
+    """
+    sample = Sample(model, model.codebook.encode(data), estimated)
+    check_options(sample.responses, method, points, by)
+    if theta is not None:
+        given = np.asarray(theta, dtype=float)
+        if method != "standard" or given.shape != (len(sample.responses),):
+            raise DataError("theta needs method='standard', and one ability for each person.")
+        sample.scores = model.abilities(given), np.zeros(len(given))
+    return sample.residuals(method, points, by)
+
+
+def check_options(responses: Responses, method: str, points: int, by: str) -> None:
+    if method not in METHODS:
+        raise DataError(f"Unknown residual method {method!r}. Use one of {', '.join(METHODS)}.")
+    if not (isinstance(points, Integral) and 2 <= points <= MAX_POINTS):
+        raise DataError(f"points must be a whole number from 2 to {MAX_POINTS}, not {points!r}.")
+    if by not in ("axis", "data"):
+        raise DataError(f"Intervals are by 'axis' or by 'data', not {by!r}.")
+    if not responses.counts.any():
+        raise DataError("Residuals need responses, and these data have none.")
+
+
+class Sample:
+    """A model with data in its codebook, and the work that all their residuals share."""
+
+    def __init__(self, model: Model, responses: Responses, estimated: bool | None = None) -> None:
+        self.model = model
+        self.responses = responses
+        self.patterns = model.patterns(responses)
+        if estimated is not None:
+            self.estimated = estimated
+
+    @cached_property
+    def log_likelihood(self) -> Floats:
+        return self.model.scorer.posteriors(self.patterns).log_likelihood
+
+    @cached_property
+    def scores(self) -> tuple[Floats, Floats]:
+        return self.model.scorer.estimate(self.patterns, self.model.default_method)
+
+    @cached_property
+    def estimated(self) -> bool:
+        """Whether the model was fitted to these responses."""
+        model = self.model
+        if reached := model.trace.get("log_likelihood"):
+            return math.isclose(self.log_likelihood.sum(), reached[-1], rel_tol=1e-5, abs_tol=0.02)
+        if not model.trace:  # built from known parameters
+            return False
+        return bool(np.allclose(refit(model, self.responses).curves.values, model.curves.values))
+
+    def residuals(self, method: str, points: int, by: str, binomial: bool = False) -> Residuals:
+        """`binomial` spares generalized residuals the work of their own variance."""
+        model, layout = self.model, self.model.curves.layout
+        if by == "axis":
+            intervals = Intervals.along_axis(model.ability, points)
+        else:
+            intervals = Intervals.by_data(self.scores[0], points)
+        weighting = self._weighting(method, intervals)
+        counts = weighted_counts(self.patterns, weighting, points)
+        persons = layout.sum_by_item(counts)
+        present = np.where(persons > _EMPTY, persons, np.nan)
+        observed = layout.sum_by_item(counts * model.codebook.points[:, None]) / present
+
+        theta = np.broadcast_to(intervals.points, persons.shape)
+        if method == "weighted-mean":
+            mean = self._score_totals(weighting, points) / present
+            theta = np.where(np.isnan(mean), theta, mean)
+            expected, variance = _moments_by_item(model, theta)
+        else:
+            expected, variance = _moments(model, intervals.points)
+        variance = variance * persons
+        sparse = (persons < FEWEST_PERSONS) | (variance < LEAST_VARIANCE)
+        if method == "generalized" and not binomial:
+            corrected = isinstance(model.curves, MarginalCurves) and self.estimated
+            fitted = marginal_problem(model, self.responses) if corrected else None
+            variance = generalized_variance(
+                model, self.patterns, self.log_likelihood, intervals.points, weighting, fitted
+            )
+        error = np.sqrt(variance.clip(1e-200)) / present
+        return Residuals(model, method, theta, persons, observed, expected, error, sparse)
+
+    def _weighting(self, method: str, intervals: Intervals) -> Weighting:
+        if method == "standard":
+            return interval_weights(intervals, self.scores[0])
+        if method != "generalized":
+            return normal_weights(intervals, *self.scores)
+        table = self.model.curves.log_probabilities(intervals.points)
+        shares = intervals.shares(self.model.ability)
+        return posterior_weights(self.patterns, table, shares, self.log_likelihood)
+
+    def _score_totals(self, weighting: Weighting, points: int) -> Floats:
+        """The weighted sum of the scores of those who answered each item."""
+        scores = np.nan_to_num(self.scores[0])[:, None]
+        totals = weighted_counts(self.patterns, lambda part: weighting(part) * scores[part], points)
+        return np.asarray(self.model.curves.layout.sum_by_item(totals))
+
+
+def _moments(model: Model, theta: Floats) -> tuple[Floats, Floats]:
+    """The mean and variance of each item's score [item, ability]."""
+    layout, scores = model.curves.layout, model.codebook.points[:, None]
+    chances = model.curves.probabilities(theta)
+    mean = layout.sum_by_item(chances * scores)
+    return mean, layout.sum_by_item(chances * (scores - mean[layout.item]) ** 2)
+
+
+def _moments_by_item(model: Model, theta: Floats) -> tuple[Floats, Floats]:
+    """`_moments` where each item has its own abilities, as missing responses bring about."""
+    if np.ptp(theta, axis=0).max() < 1e-9:
+        return _moments(model, theta[0])
+    grid = np.linspace(theta.min(), theta.max(), _CURVE_NODES)
+    mean, variance = (
+        np.array([np.interp(own, grid, curve) for own, curve in zip(theta, table, strict=True)])
+        for table in _moments(model, grid)
+    )
+    return mean, variance

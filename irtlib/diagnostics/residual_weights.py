@@ -1,0 +1,108 @@
+"""Where on the ability scale residuals are taken, and how much each person counts there.
+
+A weighting gives a matrix [person, point] for a slice of persons, filled with zeros to a multiple
+of 16 points. That matrix is all that separates one kind of residual from another.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from irtlib.arrays import Floats
+from irtlib.compiled import kernel
+from irtlib.compiled.lanes import WIDTH, load, padded, round_up, store
+from irtlib.families import Ability
+from irtlib.scoring import Patterns, blocks
+from irtlib.scoring.patterns import Rows, aligned_zeros
+
+Weighting = Callable[[slice], Floats]
+
+_REACH = 3.0  # standard deviations that the axis covers
+_FAINTEST = -200.0  # log weight; keeps exp clear of slow subnormal numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """Stretches of the ability scale, each with a point. The outer two take in all beyond them."""
+
+    edges: Floats
+    points: Floats
+
+    @classmethod
+    def along_axis(cls, ability: Ability, count: int) -> "Intervals":
+        """Equally long, each with its midpoint."""
+        ends = ability.from_standard(np.array([-_REACH, _REACH]))
+        low, high = ability.limits if ability.bounded else ends
+        marks = np.linspace(low, high, 2 * count + 1)
+        return cls(marks[::2], marks[1::2].copy())
+
+    @classmethod
+    def by_data(cls, theta: Floats, count: int) -> "Intervals":
+        """Equally full as far as ties allow, each with its median."""
+        marks = np.nanquantile(theta, np.linspace(0, 1, 2 * count + 1))
+        return cls(marks[::2], marks[1::2].copy())
+
+    def shares(self, ability: Ability) -> Floats:
+        """The part of the population in each interval."""
+        return np.diff(ability.cdf(self.edges[1:-1]), prepend=0.0, append=1.0)
+
+
+def interval_weights(intervals: Intervals, theta: Floats) -> Weighting:
+    """Each person counts once, in the interval of their score."""
+    home = np.searchsorted(intervals.edges[1:-1], theta, side="right")
+
+    def weights(part: slice) -> Floats:
+        matrix = np.zeros((len(home[part]), round_up(len(intervals.points))))
+        matrix[np.arange(len(matrix)), home[part]] = ~np.isnan(theta[part])
+        return matrix
+
+    return weights
+
+
+def normal_weights(intervals: Intervals, theta: Floats, error: Floats) -> Weighting:
+    """Each person is shared out by a normal curve with their score and its standard error."""
+    log_widths = np.log(np.diff(intervals.edges) + 1e-12)
+    centre, spread = np.nan_to_num(theta), np.nan_to_num(error, nan=1.0).clip(1e-6)
+
+    def weights(part: slice) -> Floats:
+        distance = (intervals.points[:, None] - centre[part]) / spread[part]
+        heights = log_widths[:, None] - 0.5 * distance**2
+        heights = np.exp(np.maximum(heights - heights.max(axis=0), _FAINTEST))
+        return padded((heights / heights.sum(axis=0)).T)
+
+    return weights
+
+
+def posterior_weights(
+    patterns: Patterns, table: Floats, shares: Floats, log_likelihood: Floats
+) -> Weighting:
+    """Bayes' rule at the abilities of `table`, whose prior weights are `shares`."""
+    bundled, prior = patterns.bundle(padded(table)), padded(shares)
+
+    def weights(part: slice) -> Floats:
+        ratios = patterns.sums(bundled, part)
+        ratios -= log_likelihood[part, None]
+        ratios = np.exp(ratios.clip(_FAINTEST, -_FAINTEST, out=ratios), out=ratios)
+        ratios *= prior
+        return ratios
+
+    return weights
+
+
+def weighted_counts(patterns: Patterns, weighting: Weighting, points: int) -> Floats:
+    """How much weight gave each response at each point [table row, point]."""
+    bundled = aligned_zeros(patterns.size, round_up(points))
+    for part in blocks(patterns, bundled.shape[1]):
+        _add_weights(patterns.rows[part], weighting(part), bundled)
+    return patterns.unbundle(bundled)[:, :points]
+
+
+@kernel
+def _add_weights(rows: Rows, weights: Floats, bundled: Floats) -> None:
+    for person in range(len(rows)):
+        for q in range(0, weights.shape[1], WIDTH):
+            weight = load(weights, person, q)
+            for bundle in range(rows.shape[1]):
+                row = rows[person, bundle]
+                store(bundled, row, q, load(bundled, row, q) + weight)

@@ -1,0 +1,82 @@
+"""Residual plots: one item's residuals, its observed means on its curve, and a line-up."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+
+from irtlib.arrays import Floats
+from irtlib.diagnostics import Residuals, ResidualTest
+from irtlib.plots.style import COLORS
+
+_BAND: dict[str, Any] = {"color": "#9aa7b4", "alpha": 0.25, "linewidth": 0}
+_LINEUP_COLUMNS = 4
+_SPARSE_ALPHA = 0.3
+
+
+def plot_residuals(
+    found: Residuals | ResidualTest, item: str | int, *, ax: Axes | None = None, **marks: Any
+) -> Axes:
+    """An item's standardised residuals, with lines at 2 either way or a test's 95% envelope.
+
+    Sparse points are faint, and empty intervals have no mark. `marks` goes to `Axes.plot`.
+    """
+    ax = ax or plt.subplots()[1]
+    residuals = found.residuals if isinstance(found, ResidualTest) else found
+    row = residuals.position(item)
+    if isinstance(found, ResidualTest):
+        low, high = found.envelope()
+        ax.fill_between(residuals.theta[row], low[row], high[row], label="95% envelope", **_BAND)
+    else:
+        for level in (-2, 2):
+            ax.axhline(level, color=COLORS["published"], linewidth=0.8, linestyle="--")
+    ax.axhline(0, color=COLORS["published"], linewidth=0.8)
+    _mark(ax, residuals, row, residuals.z, marks)
+    ax.set_ylabel("Standardised residual")
+    return ax
+
+
+def plot_observed(
+    residuals: Residuals, item: str | int, *, ax: Axes | None = None, **marks: Any
+) -> Axes:
+    """An item's observed mean scores, on its expected scores with two standard errors each way."""
+    ax = ax or plt.subplots()[1]
+    row = residuals.position(item)
+    theta, expected = residuals.theta[row], residuals.expected[row]
+    reach = np.where(residuals.sparse[row], np.nan, 2 * residuals.error[row])
+    ax.fill_between(theta, expected - reach, expected + reach, label="± 2 standard errors", **_BAND)
+    ax.plot(theta, expected, color=COLORS[residuals.model.name], label="expected")
+    _mark(ax, residuals, row, residuals.observed, {"color": COLORS["data"]} | marks)
+    ax.set_ylabel("Mean item score")
+    return ax
+
+
+def plot_lineup(test: ResidualTest, item: str | int, panels: int = 20, seed: int = 0) -> np.ndarray:
+    """The item's residuals hidden among simulated ones, in a new figure whose axes are returned.
+
+    `test.lineup`, given the same arguments, says which panel is real.
+    """
+    shown, _ = test.lineup(item, panels, seed)
+    theta = test.residuals.theta[test.residuals.position(item)]
+    rows = -(-panels // _LINEUP_COLUMNS)
+    figure = plt.figure(figsize=(6.8, 0.6 + 1.1 * rows), layout="constrained")
+    axes = figure.subplots(rows, _LINEUP_COLUMNS, sharex=True, sharey=True, squeeze=False).ravel()
+    for number, (ax, z) in enumerate(zip(axes, shown, strict=False), start=1):
+        ax.axhline(0, color=COLORS["published"], linewidth=0.8)
+        ax.plot(theta, z, "o", markersize=3, color=COLORS["data"])
+        ax.set_title(str(number), fontsize=9, pad=2)
+    for ax in axes[panels:]:
+        ax.remove()
+    figure.supxlabel("Ability θ", fontsize="medium")
+    figure.supylabel("Standardised residual", fontsize="medium")
+    return axes[:panels]
+
+
+def _mark(ax: Axes, residuals: Residuals, row: int, values: Floats, marks: dict[str, Any]) -> None:
+    theta, sparse = residuals.theta[row], residuals.sparse[row]
+    style = {"marker": "o", "linestyle": "", "color": COLORS[residuals.model.name]} | marks
+    ax.plot(theta[~sparse], values[row, ~sparse], **style)
+    ax.plot(theta[sparse], values[row, sparse], **style | {"alpha": _SPARSE_ALPHA, "label": None})
+    ax.set_xlabel("Ability θ")
+    ax.set_title(residuals.model.items[row], parse_math=False)
