@@ -57,15 +57,20 @@ class BinnedProportions:
     def to_frame(self) -> pd.DataFrame:
         """A row for each (item, score, bin), with the bin's median `theta` and `arc_percent`."""
         rows, bins = self.observed.shape
-        categories = self.model.category_index.repeat(bins).to_frame(index=False)
-        return categories.assign(
-            bin=np.tile(np.arange(1, bins + 1), rows),
-            theta=np.tile(self.theta, rows),
-            arc_percent=np.tile(self.model.arc_length(self.theta, percent=True), rows),
-            persons=self.persons[self.model.curves.layout.item].ravel().astype(np.int64),
-            observed=self.observed.ravel(),
-            expected=self.expected.ravel(),
-        ).set_index(["item", "score", "bin"])
+        categories, place = self.model.category_index.repeat(bins), np.tile(np.arange(bins), rows)
+        index = pd.MultiIndex(
+            [*categories.levels, range(1, bins + 1)],
+            [*categories.codes, place],
+            names=["item", "score", "bin"],
+        )
+        columns = {
+            "theta": self.theta[place],
+            "arc_percent": self.model.arc_length(self.theta, percent=True)[place],
+            "persons": self.persons[self.model.curves.layout.item].ravel().astype(np.int64),
+            "observed": self.observed.ravel(),
+            "expected": self.expected.ravel(),
+        }
+        return pd.DataFrame(columns, index)
 
 
 def binned_fit(
