@@ -21,6 +21,7 @@ from .estimation import ConvergenceWarning as ConvergenceWarning
 from .estimation import LogNormal as LogNormal
 from .estimation import Normal as Normal
 from .estimation import Priors as Priors
+from .estimation import confidence_bands as confidence_bands
 from .estimation import fit_2pl as fit_2pl
 from .estimation import fit_3pl as fit_3pl
 from .estimation import fit_gpc as fit_gpc
@@ -28,6 +29,7 @@ from .estimation import fit_graded as fit_graded
 from .estimation import fit_os as fit_os
 from .estimation import fit_pcm as fit_pcm
 from .estimation import fit_rasch as fit_rasch
+from .estimation import fit_smooth as fit_smooth
 from .estimation import refit as refit
 from .estimation import standard_errors as standard_errors
 from .models import Model as Model

@@ -5,7 +5,8 @@ from irtlib.estimation.parametric import fit_2pl, fit_3pl, fit_gpc, fit_graded, 
 from irtlib.estimation.priors import Beta, LogNormal, Normal, Priors
 from irtlib.estimation.registry import FITTERS, refit
 from irtlib.estimation.results import ConvergenceWarning
-from irtlib.estimation.uncertainty import covariance, standard_errors
+from irtlib.estimation.smooth import fit_smooth
+from irtlib.estimation.uncertainty import confidence_bands, covariance, standard_errors
 
 __all__ = [
     "FITTERS",
@@ -14,6 +15,7 @@ __all__ = [
     "LogNormal",
     "Normal",
     "Priors",
+    "confidence_bands",
     "covariance",
     "fit_2pl",
     "fit_3pl",
@@ -22,6 +24,7 @@ __all__ = [
     "fit_os",
     "fit_pcm",
     "fit_rasch",
+    "fit_smooth",
     "os_cycles",
     "os_settings",
     "refit",

@@ -36,6 +36,8 @@ class Problem:
     free: Bools  # [item, value]
     prior: Penalty | None = None
     free_sd: bool = False
+    #: Keep the sample's abilities at mean 0 and variance 1, though the prior would move them.
+    hold_scale: bool = False
 
     def grid(self, curves: MarginalCurves, sd: float) -> Quadrature:
         """Standard normal nodes that are close enough for these curves."""
@@ -59,7 +61,7 @@ class Problem:
             posterior.counts[unused] += half
             objective += (table[unused] @ half).sum()
         if self.prior is not None:
-            objective += self.prior.terms(curves.values)[0].sum()
+            objective += self.prior.log_density(curves.values).sum()
         return table, posterior, float(objective)
 
 
@@ -86,7 +88,7 @@ def run_em(
     lower, upper = np.column_stack([np.tile(curves.bounds(), len(curves.values)), SD_RANGE])
     anderson, expand = Anderson(), True
     history: list[float] = []
-    reached = -np.inf
+    reached, undoable = -np.inf, False
     retreats: list[Floats] = []  # plainer steps to fall back on, the plainest first
     point = np.append(curves.values, sd)
     while True:
@@ -96,7 +98,7 @@ def run_em(
         if not objective > reached - setback and retreats:
             anderson.forget()
             point = retreats.pop()
-            if expand and not retreats:  # the expanded step itself failed: redo it plainly
+            if undoable and not retreats:  # the expanded step itself failed: redo it plainly
                 expand, reached = False, -np.inf
             continue
         if not np.isfinite(objective):
@@ -105,7 +107,8 @@ def run_em(
         history.append(float(posterior.log_likelihood.sum()))
 
         # With a slope on its bound, the scale cannot be stretched without changing the model.
-        expand &= len(history) < _PATIENCE and np.abs(curves.values[:, 0]).max() < MAX_SLOPE
+        steep = np.abs(curves.values[:, 0]).max() >= MAX_SLOPE
+        expand &= not steep and (len(history) < _PATIENCE or problem.hold_scale)
         theta, next_sd, gain = _standardise(problem, curves, sd, grid, posterior, expand)
         if expand:
             table = curves.log_probabilities(theta)
@@ -123,7 +126,8 @@ def run_em(
         if converged or stopped:
             return Solution(curves, sd, converged, posterior, step, history)
 
-        retreats = [point] if expand else []
+        undoable = expand and not problem.hold_scale
+        retreats = [point] if undoable else []
         point = result
         scale = np.sqrt(np.append(step.information.diagonal(0, 1, 2), len(posterior.mean)))
         guess = anderson.propose(np.append(curves.values, sd), result, scale)
@@ -141,20 +145,22 @@ def _standardise(
     expand: bool,
 ) -> tuple[Floats, float, float]:
     """The abilities for the M-step, the next standard deviation, and the gain from changing it."""
+    if not (expand or problem.free_sd):
+        return grid.nodes, sd, 0.0
     persons = len(posterior.mean)
     mean = float(posterior.mean.sum()) / persons
-    square = float(posterior.variance.sum() + posterior.mean @ posterior.mean) / persons
+    # Not a dot product: on long vectors BLAS starts threads that fight the kernels' own.
+    square = float((posterior.variance + posterior.mean**2).sum()) / persons
     if problem.free_sd:
         shift = mean if expand else 0.0
         next_sd = min(max(sd * (square - shift**2) ** 0.5, SD_RANGE[0]), SD_RANGE[1])
         return sd * (grid.nodes - shift), next_sd, 2 * persons * (next_sd / sd - 1) ** 2
-    if not expand:
-        return grid.nodes, sd, 0.0
     excess = square - 1
-    if problem.prior is not None:
+    if problem.prior is not None and not problem.hold_scale:
         # Priors on slopes and intercepts hold the optimum a little away from mean 0, variance 1.
         slopes = curves.values[:, 0]
-        _, pull, stiffness = problem.prior.terms(curves.values)
+        pull, curvature = problem.prior.derivatives(curves.values)
+        stiffness = curvature.diagonal(0, 1, 2)
         mean = (persons * mean + slopes @ pull[:, 1]) / (persons + slopes**2 @ stiffness[:, 1])
         excess = (persons * excess + slopes @ pull[:, 0]) / (persons + slopes**2 @ stiffness[:, 0])
     return (grid.nodes - mean) / max(1 + excess - mean**2, 0.05) ** 0.5, sd, 0.0

@@ -36,21 +36,19 @@ def m_step(
     """Raise sum(counts * log-probabilities at `theta`) + log prior, moving only `free` values."""
     values = curves.values
     gradient, information = curves.newton_terms(theta, table, counts)
-    curvature = np.zeros(values.shape)
+    curvature = information
     if prior is not None:
-        _, pull, curvature = prior.terms(values)
-        gradient += pull
+        pull, stiffness = prior.derivatives(values)
+        gradient, curvature = gradient + pull, information + stiffness
     lower, upper = curves.bounds()
     step, gains = np.zeros(values.shape), np.zeros(len(values))
     limits = np.array([lower, upper])
     lower, upper = np.where(free, lower, values), np.where(free, upper, values)
-    _newton(
-        values.copy(), gradient, information, curvature, free, limits, curves.widths, step, gains
-    )
+    _newton(values.copy(), gradient, curvature, free, limits, curves.widths, step, gains)
 
     def objectives(at: Floats, log_probabilities: Floats) -> Floats:
         fit = curves.layout.sum_by_item(np.einsum("rq,rq->r", counts, log_probabilities))
-        return np.asarray(fit if prior is None else fit + prior.terms(at)[0].sum(axis=1))
+        return np.asarray(fit if prior is None else fit + prior.log_density(at))
 
     proposal = (values + step).clip(lower, upper)
     # A step that is long for its gain follows a flat direction, where the quadratic model is poor.
@@ -70,7 +68,6 @@ def m_step(
 def _newton(
     values: Floats,
     gradient: Floats,
-    information: Floats,
     curvature: Floats,
     free: Bools,
     limits: Floats,
@@ -79,7 +76,7 @@ def _newton(
     gains: Floats,
 ) -> None:
     """A value whose step would cross its limit is held there, and the others are solved again."""
-    matrix = np.empty(information.shape[1:])
+    matrix = np.empty(curvature.shape[1:])
     held = np.empty(values.shape[1])  # the forced move, or NaN
     for item in range(len(values)):
         width, move = widths[item], step[item]
@@ -89,8 +86,7 @@ def _newton(
         while crossed:
             for j in range(width):
                 for k in range(j + 1):
-                    matrix[j, k] = information[item, j, k]
-                matrix[j, j] += curvature[item, j]
+                    matrix[j, k] = curvature[item, j, k]
                 move[j] = gradient[item, j]
                 if not math.isnan(held[j]):
                     matrix[j, j], move[j] = _IMMOVABLE, _IMMOVABLE * held[j]

@@ -9,8 +9,8 @@ import numpy as np
 
 from irtlib.arrays import Floats
 from irtlib.estimation.os_curves import Bins, bin_scores, fit_splines, roughness_matrix
-from irtlib.estimation.os_start import starting_scores
 from irtlib.estimation.results import announced
+from irtlib.estimation.sum_scores import starting_scores
 from irtlib.families import Layout, ScoreDensity, SurprisalSplines
 from irtlib.families.ability import node_count
 from irtlib.models import Model

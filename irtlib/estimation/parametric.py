@@ -13,7 +13,16 @@ from numpy.typing import ArrayLike
 from irtlib.estimation.em import MAX_ITERATIONS, Problem, run_em
 from irtlib.estimation.priors import Priors
 from irtlib.estimation.results import announced, marginal_model
-from irtlib.families import Graded, Guessing, Layout, MarginalCurves, NormalAbility, PartialCredit
+from irtlib.estimation.sum_scores import item_directions
+from irtlib.families import (
+    EQUAL_SLOPES,
+    Graded,
+    Guessing,
+    Layout,
+    MarginalCurves,
+    NormalAbility,
+    PartialCredit,
+)
 from irtlib.families.guessing import GUESSING_RANGE
 from irtlib.models import Model
 from irtlib.responses import DataError, Responses, ResponsesLike, as_responses, for_fitting, listing
@@ -104,6 +113,9 @@ def _fit(
             )
         fixed = np.broadcast_to(fixed, given.n_items)[np.isin(given.items, responses.items)]
         settings["guessing"] = [None if np.isnan(value) else float(value) for value in fixed]
+    if name in EQUAL_SLOPES:  # their slopes cannot show that an item runs backwards
+        patterns = Patterns(responses.scores, Layout(responses.codebook.sizes))
+        settings["reversed"] = np.flatnonzero(item_directions(responses, patterns) < 0).tolist()
     return estimate_parametric(name, responses, settings)
 
 
@@ -124,7 +136,7 @@ def estimate_parametric(
 def parametric_problem(
     name: str, curves: MarginalCurves, data: Responses, settings: Mapping[str, Any]
 ) -> Problem:
-    free, equal_slopes = curves.used.copy(), name in ("rasch", "pcm")
+    free, equal_slopes = curves.used.copy(), name in EQUAL_SLOPES
     free[:, 0] = not equal_slopes
     if "guessing" in settings:
         free[:, 2] = [value is None for value in settings["guessing"]]

@@ -13,9 +13,13 @@ Terms = tuple[Floats, Floats, Floats]
 
 
 class Penalty(Protocol):
-    """What the EM engine asks of a prior: `Terms` for each of the curves' values."""
+    """What the EM engine asks of a prior on the curves' values."""
 
-    def terms(self, values: Floats) -> Terms: ...
+    def log_density(self, values: Floats) -> Floats:
+        """By item, up to a constant."""
+
+    def derivatives(self, values: Floats) -> tuple[Floats, Floats]:
+        """The gradient [item, value], and a positive curvature [item, value, value]."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,14 @@ class Priors:
         if isinstance(self.slope, Beta) or isinstance(self.intercept, Beta | LogNormal):
             raise DataError("Use a Normal or LogNormal prior for slopes, a Normal for intercepts.")
 
-    def terms(self, values: Floats) -> Terms:
+    def log_density(self, values: Floats) -> Floats:
+        return np.asarray(self._terms(values)[0].sum(axis=1))
+
+    def derivatives(self, values: Floats) -> tuple[Floats, Floats]:
+        _, gradient, curvature = self._terms(values)
+        return gradient, curvature[:, :, None] * np.eye(values.shape[1])
+
+    def _terms(self, values: Floats) -> Terms:
         terms = np.zeros((3, *values.shape))
         for column, prior in enumerate((self.slope, self.intercept, self.guessing)):
             if prior is not None and column < values.shape[1]:

@@ -24,7 +24,7 @@ def marginal_model(
 ) -> Model:
     """The model that `solution` describes, with arc length over the sample's EAP scores."""
     curves, ability, scores = solution.curves, NormalAbility(solution.sd), solution.posterior.mean
-    if overall_slopes(curves, ability, data.codebook).sum() < 0 and name not in ("rasch", "pcm"):
+    if overall_slopes(curves, ability, data.codebook).sum() < 0:
         curves, scores = curves.mirrored(), -scores  # high ability must mean high scores
     trace = {"log_likelihood": solution.log_likelihoods}
     model = Model(name, data.codebook, curves, ability, (0, 0), solution.converged, settings, trace)
@@ -43,7 +43,7 @@ def announced(model: Model) -> Model:
             ConvergenceWarning,
             stacklevel=3,
         )
-    flags = item_flags(model.curves, model.ability, model.codebook)
+    flags = item_flags(model.curves, model.ability, model.codebook, model.settings)
     advice = {
         REVERSED: "Scores fall with ability on {}: reverse-keyed or miskeyed? See model.flags.",
         BOUNDARY: "The data cannot pin down {}: an estimate is on its boundary. See model.flags.",

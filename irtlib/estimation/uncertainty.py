@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import scipy
+from numpy.typing import ArrayLike
 
 from irtlib.arrays import Bools, Floats
 from irtlib.compiled import map_in_threads
 from irtlib.estimation.em import Problem
 from irtlib.estimation.registry import marginal_problem
-from irtlib.families import MarginalCurves, NormalAbility, Quadrature
+from irtlib.families import Curves, MarginalCurves, NormalAbility, Quadrature
 from irtlib.models import Model
 from irtlib.responses import DataError, ResponsesLike
 
@@ -92,7 +93,7 @@ def _gradient(problem: Problem, curves: MarginalCurves, sd: float, grid: Quadrat
     table, posterior, _ = problem.e_step(curves, sd, grid)
     gradient = curves.newton_terms(sd * grid.nodes, table, posterior.counts)[0]
     if problem.prior is not None:
-        gradient += problem.prior.terms(curves.values)[1]
+        gradient += problem.prior.derivatives(curves.values)[0]
     by_sd = (posterior.variance + posterior.mean**2 - 1).sum() / sd
     return np.append(gradient, by_sd)
 
@@ -114,3 +115,29 @@ def standard_errors(model: Model, data: ResponsesLike, form: str = "threshold") 
     if len(uncertainty.matrix) > uncertainty.free.sum():
         result.attrs["sd"] = float(np.sqrt(uncertainty.matrix[-1, -1]))
     return result
+
+
+def confidence_bands(
+    model: Model, data: ResponsesLike, theta: ArrayLike, level: float = 0.95
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Pointwise lower and upper limits for `model.probabilities(theta)`, and laid out like it.
+
+    They are symmetric in the log-odds. For the smooth model they are Bayesian bands, which allow
+    for shrinkage and cover at about `level` on average along a curve, not at each point.
+    """
+    if not 0 < level < 1:
+        raise DataError(f"A confidence level is between 0 and 1, not {level}.")
+    abilities, centre = model.abilities(theta), model.probabilities(theta)
+
+    def log_odds(curves: Curves) -> Floats:
+        return np.asarray(
+            scipy.special.logit(curves.probabilities(abilities).clip(1e-300, 1 - 1e-9))
+        )
+
+    errors = covariance(model, data).errors_of(log_odds, model.curves.layout.item)
+    reach = scipy.special.ndtri((1 + level) / 2) * errors
+    lower, upper = (scipy.special.expit(log_odds(model.curves) + s * reach).T for s in (-1, 1))
+    return (
+        pd.DataFrame(lower, centre.index, centre.columns),
+        pd.DataFrame(upper, centre.index, centre.columns),
+    )

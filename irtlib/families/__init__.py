@@ -5,6 +5,7 @@ from irtlib.families.curves import Curves, Layout, MarginalCurves
 from irtlib.families.graded import Graded
 from irtlib.families.guessing import Guessing
 from irtlib.families.partial_credit import PartialCredit
+from irtlib.families.smooth import Smooth
 from irtlib.families.surprisal_splines import SurprisalSplines, bspline_basis
 
 #: The family behind each model name.
@@ -16,9 +17,12 @@ FAMILIES: dict[str, type[Curves]] = {
     "3pl": Guessing,
     "graded": Graded,
     "os": SurprisalSplines,
+    "smooth": Smooth,
 }
+EQUAL_SLOPES = ("rasch", "pcm")
 
 __all__ = [
+    "EQUAL_SLOPES",
     "FAMILIES",
     "Ability",
     "Curves",
@@ -30,6 +34,7 @@ __all__ = [
     "PartialCredit",
     "Quadrature",
     "ScoreDensity",
+    "Smooth",
     "SurprisalSplines",
     "bspline_basis",
 ]

@@ -1,5 +1,8 @@
 """Items whose fitted curves need a second look."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from irtlib.arrays import Floats
@@ -31,10 +34,13 @@ def overall_slopes(curves: Curves, ability: Ability, codebook: Codebook) -> Floa
     return np.asarray((high - low) / (2 * _TENTH_TO_NINETIETH[1]))
 
 
-def item_flags(curves: Curves, ability: Ability, codebook: Codebook) -> dict[str, str]:
+def item_flags(
+    curves: Curves, ability: Ability, codebook: Codebook, settings: Mapping[str, Any]
+) -> dict[str, str]:
     """The reasons, by item name, for the items that have any."""
     slopes = overall_slopes(curves, ability, codebook)
     found = {REVERSED: slopes < -FLAT_SLOPE, FLAT: np.abs(slopes) <= FLAT_SLOPE}
+    found[REVERSED][settings.get("reversed", [])] = True
     if isinstance(curves, MarginalCurves):
         lower, upper = curves.bounds()
         on_bound = (curves.values == lower) | (curves.values == upper)

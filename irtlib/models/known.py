@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from irtlib.arrays import Floats
-from irtlib.families import FAMILIES, Layout, NormalAbility
+from irtlib.families import EQUAL_SLOPES, FAMILIES, Layout, NormalAbility
 from irtlib.models.model import Model
 from irtlib.responses import Code, Codebook, DataError, listing
 
@@ -27,7 +27,7 @@ def model_from_parameters(
     if name not in _NAMES:
         raise DataError(f"Cannot build {name!r} from parameters. Use one of {listing(_NAMES)}.")
     table = pd.DataFrame(parameters).rename(columns={"b": "b1"})
-    if name in ("rasch", "pcm") and "a" not in table:
+    if name in EQUAL_SLOPES and "a" not in table:
         table["a"] = 1.0
     steps = [column for column in table if str(column).startswith("b")]
     others = ["a", "c"] if name == "3pl" else ["a"]

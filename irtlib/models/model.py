@@ -86,7 +86,7 @@ class Model:
     @property
     def flags(self) -> pd.Series:
         """The items that need a second look, each with the reason."""
-        reasons = item_flags(self.curves, self.ability, self.codebook)
+        reasons = item_flags(self.curves, self.ability, self.codebook, self.settings)
         index = pd.Index(list(reasons), name="item", dtype="str")
         return pd.Series(list(reasons.values()), index, dtype="str", name="flag")
 

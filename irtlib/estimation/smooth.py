@@ -1,0 +1,97 @@
+"""Fitting the smooth model: EM for the curves, in turn with updates of their smoothing."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from irtlib.estimation.em import Problem, run_em
+from irtlib.estimation.parametric import estimate_parametric
+from irtlib.estimation.results import announced, marginal_model
+from irtlib.estimation.smooth_penalty import SmoothPenalty
+from irtlib.estimation.smoothing import Smoothing
+from irtlib.families import Layout
+from irtlib.families.smooth import FUNCTIONS, Smooth
+from irtlib.models import Model
+from irtlib.responses import Key, Responses, ResponsesLike, for_fitting
+from irtlib.scoring import Patterns
+
+MAX_ROUNDS = 60
+_FIRST_STEPS = 3
+_SETTLED_DF = 0.02  # mean change of an item's degrees of freedom in a round
+_SETTLED_GAIN = 1e-5  # nats a person
+
+
+def fit_smooth(data: ResponsesLike, *, key: Key | None = None) -> Model:
+    """The GPC with logits that bend as far as the data warrant. It has no settings.
+
+    log P(score m) / P(score m - 1) = a theta + d_m + spline_m(theta), with theta standard normal.
+
+    The splines maximise a penalised marginal likelihood whose penalty is estimated too.
+    `parameters["extra_df"]` shows how far each item departs from the GPC. Option-level data, or raw
+    answers with a `key`, get one curve an option.
+    """
+    return announced(estimate_smooth(for_fitting(data, key)))
+
+
+def estimate_smooth(data: Responses) -> Model:
+    """Fit without checks or warnings."""
+    curves = _start(data)
+    smoothing = Smoothing(curves)
+    curves = replace(curves, precision=smoothing.precision())
+    settings = {"directions": np.where(curves.values[:, 0] < 0, -1, 1).tolist()}
+    patterns = Patterns(data.scores, curves.layout)
+    history: list[float] = []
+    settled = False
+    for round_number in range(MAX_ROUNDS):
+        problem = smooth_problem(curves, data, settings, patterns)
+        # Early rounds are short, as their penalty is about to change.
+        steps = _FIRST_STEPS + 2 * round_number
+        solution = run_em(
+            problem,
+            curves,
+            tolerance=_SETTLED_GAIN * max(1000, data.n_respondents),
+            max_iterations=steps,
+        )
+        history += solution.log_likelihoods
+        if settled and solution.converged:
+            break
+        updated = smoothing.update(
+            curves.with_values(solution.step.values), solution.step.information
+        )
+        settled = bool(np.abs(updated.extra_df - curves.extra_df).mean() < _SETTLED_DF)
+        curves = updated
+    whole = replace(solution, converged=settled and solution.converged, log_likelihoods=history)
+    return marginal_model("smooth", data, whole, settings)
+
+
+def smooth_problem(
+    curves: Smooth, data: Responses, settings: Mapping[str, Any], patterns: Patterns
+) -> Problem:
+    penalty = SmoothPenalty(
+        curves, np.array(settings["directions"], dtype=float), data.n_respondents
+    )
+    # Stretching the ability scale makes any curve look smoother, so the scale must be held.
+    return Problem(patterns, data.counts, curves.used, penalty, hold_scale=True)
+
+
+def _start(data: Responses) -> Smooth:
+    """The fitted GPC as a smooth model; for options, the 2PL with wrong answers in fixed shares."""
+    layout, key = Layout(data.codebook.sizes), data.codebook.key
+    straight = estimate_parametric("gpc", data.scored(), {}).curves.values
+    values = np.zeros((data.n_items, (layout.sizes.max() - 1) * FUNCTIONS))
+    blank = np.zeros_like(values)
+    curves = Smooth(layout, values, blank[:, 0], blank, blank, key and np.array(key, dtype=float))
+    values[:, 0] = straight[:, 0]
+    for item, size in enumerate(layout.sizes):
+        rows = slice(layout.offsets[item], layout.offsets[item + 1])
+        if key is None:
+            logits = np.append(0.0, straight[item, 1:size])
+        else:
+            wrong = np.delete(data.counts[rows] + 0.5, key[item])
+            logits = np.insert(np.log(wrong / wrong.sum()) - straight[item, 1], key[item], 0.0)
+        others = np.arange(size) != (0 if key is None else key[item])
+        contrasts = curves.design.contrasts[rows, : size - 1]
+        values[item, 1::FUNCTIONS][: size - 1] = np.linalg.solve(contrasts[others], logits[others])
+    return curves

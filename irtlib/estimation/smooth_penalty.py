@@ -1,0 +1,96 @@
+"""The smooth model's penalty: shrink the bends, and keep the logits rising.
+
+Without the second part, a large sample folds the ability scale back on itself to follow a second
+dimension in the data. That predicts responses well and makes nonsense of the scores.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from irtlib.arrays import Floats, Ints
+from irtlib.compiled import kernel
+from irtlib.compiled.lanes import WIDTH, largest, load, maximum, splat, store, total
+from irtlib.families.smooth import FUNCTIONS, REACH, Smooth
+
+LEAST_SLOPE = 0.05  # as a share of the item's average slope
+_STIFFNESS, _STIFFNESS_A_PERSON = 30.0, 0.002  # the reward for folding grows with the sample
+
+_CHECKED = np.linspace(-REACH, REACH, 32)
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothPenalty:
+    curves: Smooth  # its centre and precision are the prior
+    directions: Floats  # 1 for an item that rises with ability, -1 for one that falls
+    persons: int
+
+    @cached_property
+    def _fixed_arguments(self) -> tuple[Floats, Ints, Floats, Floats, float]:
+        curves, layout = self.curves, self.curves.layout
+        slopes = (curves.basis(_CHECKED + 1e-4) - curves.basis(_CHECKED - 1e-4)) / 2e-4
+        steps = np.diff(curves.design.contrasts, axis=0, prepend=0.0)
+        if curves.key is not None:
+            # A wrong option may well gain on the right one; only their mean is held.
+            steps = np.zeros_like(steps)
+            steps[:, 0] = 1 / np.sqrt(layout.sizes - 1)[layout.item]
+        steps *= self.directions[layout.item, None]
+        least = LEAST_SLOPE * np.abs(steps[:, 0]) * np.abs(curves.values[layout.item, 0])
+        stiffness = _STIFFNESS + _STIFFNESS_A_PERSON * self.persons
+        return steps, layout.offsets, least, slopes, stiffness
+
+    def log_density(self, values: Floats) -> Floats:
+        return self._evaluate(values, np.empty((0, 0)), np.empty((0, 0, 0)))
+
+    def derivatives(self, values: Floats) -> tuple[Floats, Floats]:
+        precision = self.curves.precision
+        gradient = precision * (self.curves.centre - values)
+        curvature = precision[:, :, None] * np.eye(values.shape[1])
+        self._evaluate(values, gradient, curvature)
+        return gradient, curvature
+
+    def _evaluate(self, values: Floats, gradient: Floats, curvature: Floats) -> Floats:
+        log_density = -0.5 * (self.curves.precision * (values - self.curves.centre) ** 2).sum(
+            axis=1
+        )
+        _shortfall(values, *self._fixed_arguments, log_density, gradient, curvature)
+        return np.asarray(log_density)
+
+
+@kernel
+def _shortfall(
+    values: Floats,
+    steps: Floats,
+    offsets: Ints,
+    least: Floats,
+    slopes: Floats,
+    stiffness: float,
+    log_density: Floats,
+    gradient: Floats,
+    curvature: Floats,
+) -> None:
+    """Charge stiffness / 2 for the square of any amount by which a step's slope is too low."""
+    short = np.empty((1, WIDTH))
+    for item in range(len(values)):
+        contrasts = offsets[item + 1] - offsets[item] - 1
+        for row in range(offsets[item] + 1, offsets[item + 1]):
+            for q in range(0, slopes.shape[1], WIDTH):
+                gap = splat(least[row])
+                for j in range(contrasts * FUNCTIONS):
+                    weight = steps[row, j // FUNCTIONS] * values[item, j]
+                    gap = gap - load(slopes, j % FUNCTIONS, q) * weight
+                if largest(gap) <= 0:
+                    continue
+                gap = maximum(gap, splat(0.0))
+                log_density[item] -= 0.5 * stiffness * total(gap * gap)
+                if len(gradient) == 0:
+                    continue
+                store(short, 0, 0, gap / (gap + 1e-300))  # 1 where there is a gap, else 0
+                for j in range(contrasts * FUNCTIONS):
+                    left = load(slopes, j % FUNCTIONS, q) * (stiffness * steps[row, j // FUNCTIONS])
+                    gradient[item, j] += total(left * gap)
+                    left = left * load(short, 0, 0)
+                    for k in range(contrasts * FUNCTIONS):
+                        overlap = total(left * load(slopes, k % FUNCTIONS, q))
+                        curvature[item, j, k] += overlap * steps[row, k // FUNCTIONS]
