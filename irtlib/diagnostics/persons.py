@@ -1,0 +1,38 @@
+"""Person fit: is a pattern of responses plausible at the ability that it earned?"""
+
+import numpy as np
+import pandas as pd
+
+from irtlib.diagnostics.at_scores import AtScores, expectation
+from irtlib.models import Model
+from irtlib.responses import ResponsesLike
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def person_fit(model: Model, data: ResponsesLike, method: str = "eap") -> pd.DataFrame:
+    """Each person's standardised log-likelihood at their score by `method`, in input order.
+
+    Far below zero means an unlikely pattern, such as failing easy items and passing hard ones.
+    `lz` (mirt's Zh) treats the score as the true ability, and so flags too few persons. `lz_star`
+    has Snijders's correction, and is closer to standard normal.
+
+    Both use the items that the person answered. They are missing for someone with fewer than two
+    responses, or with an infinite score.
+    """
+    responses = model.codebook.encode(data)
+    placed, layout = AtScores(model, responses, method), model.curves.layout
+    table, slopes = model.curves.derivatives(placed.nodes)
+    chances = np.exp(table)
+    table -= expectation(layout, chances, table)
+    moments = [expectation(layout, chances, v) for v in (table**2, table * slopes, slopes**2)]
+    excess, slope, variance, covariance, information = placed.totals(table, slopes, *moments)
+    # The correction removes the part of the log-likelihood that estimating ability has used up.
+    used = covariance / information
+    left = variance - used * covariance
+    columns = {
+        "lz": excess / np.sqrt(variance),
+        "lz_star": np.where(left > 1e-4 * variance, (excess - used * slope) / np.sqrt(left), np.nan),
+    }
+    statistics = pd.DataFrame(columns, index=responses.index)
+    statistics.loc[(responses.scores >= 0).sum(axis=1) < 2] = np.nan
+    return statistics
