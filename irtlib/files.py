@@ -1,15 +1,23 @@
 """Finding the files that ship with the package, and writing files safely."""
 
 import os
+import re
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+@-]|\t)")
 
 
 def bundled(relative: str) -> Path:
     """The path of something under `data/` or `book/`, in a checkout or an installed package."""
     installed = _PACKAGE / "_bundled"
     return (installed if installed.is_dir() else _PACKAGE.parent) / relative
+
+
+def as_text(cell: object) -> str:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    text = re.sub(r"\r\n?", "\n", str(cell))  # the CSV writer would leave a lone return unquoted
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def write_atomically(path: str | os.PathLike[str], text: str | bytes) -> None:

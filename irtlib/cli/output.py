@@ -1,16 +1,14 @@
 """Writing a command's results safely."""
 
-import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
-from irtlib.files import write_atomically
+from irtlib.files import as_text, write_atomically
 from irtlib.responses import DataError
 
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+@-]|\t)")
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".sav", ".dta", ".parquet", ".gz")
 
 
@@ -34,12 +32,6 @@ def _same_file(first: Path, second: Path) -> bool:
         return first.samefile(second)
     except OSError:
         return first.resolve() == second.resolve()
-
-
-def as_text(cell: object) -> str:
-    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
-    text = re.sub(r"\r\n?", "\n", str(cell))  # the CSV writer would leave a lone return unquoted
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def write_table(table: pd.DataFrame, path: Path | None) -> None:

@@ -7,6 +7,12 @@ from .empirical import plot_binned_item as plot_binned_item
 from .empirical import plot_bins as plot_bins
 from .empirical import plot_os_grid as plot_os_grid
 from .empirical import plot_score_densities as plot_score_densities
+from .recovery import plot_population as plot_population
+from .recovery import plot_recovery_curves as plot_recovery_curves
+from .report import plot_conditional_error as plot_conditional_error
+from .report import plot_person_fit as plot_person_fit
+from .report import plot_q3 as plot_q3
+from .report import plot_wright_map as plot_wright_map
 from .residuals import plot_lineup as plot_lineup
 from .residuals import plot_observed as plot_observed
 from .residuals import plot_residuals as plot_residuals

@@ -4,6 +4,7 @@ from .empirical_tables import published_table as published_table
 from .empirical_tables import worst_item as worst_item
 from .recovery import RecoveryStudy as RecoveryStudy
 from .recovery import recovery_study as recovery_study
+from .recovery_truth import population_on_scale as population_on_scale
 from .recovery_truth import sat2014_truth as sat2014_truth
 from .residuals import ResidualStudy as ResidualStudy
 from .residuals import rules_of_thumb as rules_of_thumb

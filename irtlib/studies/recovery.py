@@ -14,7 +14,9 @@ import numpy as np
 import pandas as pd
 
 from irtlib.arrays import Floats
+from irtlib.compiled.lanes import round_up
 from irtlib.estimation import FITTERS, ConvergenceWarning, refit
+from irtlib.estimation.optimal_scoring import MAX_BINS
 from irtlib.models import Model
 from irtlib.models.storage import to_document
 from irtlib.responses import DataError, DataWarning, Responses, listing
@@ -86,9 +88,13 @@ class RecoveryStudy(Study):
             raise DataError(f"A test must have from 3 items to the true models' {len(sizes)}.")
         if not all(0 <= share <= 1 for share in self.os_shares):
             raise DataError("The share of optimal scoring items must be from 0 to 1.")
-        most = MAX_CELLS // (np.sort(sizes)[-max(self.items) :].sum() * max(4, len(self.models)))
+        categories = round_up(np.sort(sizes)[-max(self.items) :].sum())
+        most = MAX_CELLS // (categories * max(4, len(self.models)))
         if not all(MIN_PERSONS <= persons <= most for persons in self.persons):
             raise DataError(f"With these items and models, use {MIN_PERSONS} to {most:,} persons.")
+        most_bins = min(MAX_BINS, min(self.persons, default=0) // 2)
+        if not 4 <= self.bins <= most_bins:
+            raise DataError(f"Use 4 to {most_bins} bins, so that each has two persons or more.")
 
     @property
     def batch(self) -> int:  # type: ignore[override]

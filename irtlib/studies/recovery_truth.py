@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from irtlib.arrays import Bools, Floats, Ints
@@ -36,14 +37,16 @@ def check_truth(truth: Truth) -> None:
         )
 
 
-def population_density(population: str, standard: Floats) -> Floats:
-    location, scale, shape = POPULATIONS[population]
-    return np.asarray(scipy.stats.skewnorm.pdf(standard, shape, location, scale))
-
-
-def population_cdf(population: str, standard: Floats) -> Floats:
-    location, scale, shape = POPULATIONS[population]
-    return np.asarray(scipy.stats.skewnorm.cdf(standard, shape, location, scale))
+def population_on_scale(model: Model, population: str) -> tuple[pd.Series, pd.Series]:
+    """A population's density on `model`'s ability scale, and its shares at that scale's ends."""
+    ability, (location, scale, shape) = model.ability, POPULATIONS[population]
+    low, high = ability.from_standard(np.array([-4.0, 4.0]))
+    edges = np.linspace(low, np.nextafter(high, low), 201)
+    standard = scipy.special.ndtri(ability.cdf(edges))
+    below = scipy.stats.skewnorm.cdf(standard, shape, location, scale)
+    density = pd.Series(np.diff(below) / np.diff(edges), (edges[1:] + edges[:-1]) / 2)
+    ends = {low: below[0], high: 1 - below[-1]} if ability.bounded else {}
+    return density, pd.Series(ends, dtype=float)
 
 
 @dataclass(frozen=True, eq=False)

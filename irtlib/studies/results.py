@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from irtlib.files import bundled, write_atomically
+from irtlib.files import as_text, bundled, write_atomically
 from irtlib.responses import DataError
 from irtlib.studies.checkpoints import Tally
 
@@ -56,11 +56,15 @@ class StudyResults:
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write TABLE.csv for each table and NAME.json, and return their paths."""
-        texts = {
-            f"{name}.csv": table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
-            for name, table in self.tables.items()
-        }
-        record = {"format": FORMAT, "version": VERSION, "tables": [*self.tables], "runs": self.runs}
+        texts, words = {}, {}
+        for name, table in self.tables.items():
+            words[name] = [c for c in table if pd.api.types.infer_dtype(table[c]) == "string"]
+            safe = {column: table[column].map(as_text, "ignore") for column in words[name]}
+            texts[f"{name}.csv"] = table.assign(**safe).to_csv(
+                index=False, float_format="%.6g", lineterminator="\n"
+            )
+        record = {"format": FORMAT, "version": VERSION, "tables": [*self.tables]}
+        record |= {"text_columns": words, "runs": self.runs}
         texts[f"{self.name}.json"] = json.dumps(record, indent=1) + "\n"
         Path(folder).mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():
@@ -75,7 +79,15 @@ def stored_results(name: str, folder: str | os.PathLike[str] | None = None) -> S
         record = json.loads(path.read_bytes())
         if (record["format"], record["version"]) != (FORMAT, VERSION):
             raise ValueError("another format or version")
-        tables = {each: pd.read_csv(path.with_name(f"{each}.csv")) for each in record["tables"]}
+        tables = {
+            each: pd.read_csv(
+                path.with_name(f"{each}.csv"),
+                dtype=dict.fromkeys(record.get("text_columns", {}).get(each, ()), "str"),
+                keep_default_na=False,
+                na_values=[""],
+            )
+            for each in record["tables"]
+        }
         return StudyResults(name, tables, record["runs"])
     except (KeyError, TypeError, ValueError) as error:
         raise DataError(

@@ -1,13 +1,16 @@
 """Where a study's tasks run: in this process, on the local cores, or on a Dask cluster."""
 
 import importlib.util
+import os
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from concurrent.futures import BrokenExecutor, CancelledError, Future
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
 import loky
+import psutil
 from threadpoolctl import threadpool_limits
 
 from irtlib.compiled import set_threads
@@ -15,8 +18,6 @@ from irtlib.responses import DataError
 
 # A function that starts a task and returns its future, and one that says how many to keep started.
 Workers = tuple[Callable[..., Any], Callable[[], int]]
-
-_IDLE_SECONDS = 20  # after which a worker leaves, so that none outlives a killed study for long
 
 
 def open_workers(count: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
@@ -30,28 +31,42 @@ def open_workers(count: int | None, scheduler: str | None) -> AbstractContextMan
     return nullcontext((_run_now, lambda: 1)) if count == 1 else _processes(count)
 
 
-def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Workers already fill the cores, and sums split between threads would round differently."""
+def _run_now(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    """On one thread, as in a worker: sums that are split between threads round differently."""
+    future: Future[Any] = Future()
     earlier = set_threads(1)
     try:
         with threadpool_limits(1):
-            return function(*arguments)
+            future.set_result(function(*arguments))
     finally:
         set_threads(earlier)
-
-
-def _run_now(*task: Any) -> Future[Any]:
-    future: Future[Any] = Future()
-    future.set_result(_on_one_thread(*task))
     return future
+
+
+def _in_worker(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The limits are not lifted afterwards, as a Dask worker's other threads may be mid-task."""
+    set_threads(1)
+    threadpool_limits(1)
+    return function(*arguments)
+
+
+def _leave_with(parent: int) -> None:
+    """A study that is killed cannot stop its workers, so each one watches it."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
 def _processes(count: int) -> Iterator[Workers]:
     # Unlike multiprocessing, loky needs no __main__ guard and can send a notebook's classes.
-    pool = loky.ProcessPoolExecutor(count, timeout=_IDLE_SECONDS)
+    pool = loky.ProcessPoolExecutor(count, initializer=_leave_with, initargs=(os.getpid(),))
     try:
-        yield partial(pool.submit, _on_one_thread), lambda: 2 * count
+        yield partial(pool.submit, _in_worker), lambda: 2 * count
     except BrokenExecutor as error:
         raise ChildProcessError(
             "A worker process stopped, perhaps for lack of memory. Run the study again, with "
@@ -65,8 +80,9 @@ def _processes(count: int) -> Iterator[Workers]:
 def _cluster(address: str) -> Iterator[Workers]:
     if importlib.util.find_spec("distributed") is None:
         raise DataError("A scheduler needs Dask. Install it with: pip install 'dask[distributed]'")
+    distributed = importlib.import_module("distributed")
     try:
-        client = importlib.import_module("distributed").Client(address, set_as_default=False)
+        client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise DataError(
             f"No Dask scheduler answers at {address!r} ({error}). Give the address that "
@@ -74,7 +90,13 @@ def _cluster(address: str) -> Iterator[Workers]:
         ) from error
 
     def submit(*task: Any) -> Any:
-        return client.submit(partial(_on_one_thread, *task), pure=False)
+        return client.submit(partial(_in_worker, *task), pure=False)
 
     with client:
-        yield submit, lambda: 2 * max(1, sum(client.nthreads().values()))
+        try:
+            yield submit, lambda: 2 * max(1, sum(client.nthreads().values()))
+        except (distributed.KilledWorker, CancelledError) as error:
+            raise ConnectionError(
+                f"The Dask cluster lost a task ({error}). Check its workers and run the study "
+                "again; it resumes from its checkpoints."
+            ) from error

@@ -1,0 +1,41 @@
+"""The recovery study's populations, and its errors along the true arc length."""
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.axes import Axes
+
+from irtlib.plots.style import COLORS
+
+MEASURE_LABELS = {"abs_bias": "Absolute bias", "se": "SE", "rmse": "RMSE"}
+
+
+def plot_population(
+    density: pd.Series, ends: pd.Series, *, color: str = COLORS["truth"], ax: Axes | None = None
+) -> Axes:
+    """What `population_on_scale` returns: a density, and a labelled dot for each end's share."""
+    ax = ax or plt.subplots()[1]
+    ax.plot(density.index, density, color=color)
+    ax.fill_between(density.index, density, color=color, alpha=0.12, linewidth=0)
+    for (theta, share), side in zip(ends.items(), (1, -1), strict=False):
+        ax.plot([theta], [share], "o", color=color)
+        ax.annotate(
+            f"{share:.1%}",
+            (float(theta), share),  # type: ignore[arg-type]
+            xytext=(5 * side, 4),
+            textcoords="offset points",
+            horizontalalignment="left" if side > 0 else "right",
+        )
+    ax.set(xlabel="Ability θ", ylabel="Density", ylim=(0, 1.15 * ax.get_ylim()[1]))
+    return ax
+
+
+def plot_recovery_curves(curves: pd.DataFrame, measure: str, *, ax: Axes | None = None) -> Axes:
+    """One scenario's rows of `recovery_curves`. A model's other scoring methods are dashed."""
+    ax = ax or plt.subplots()[1]
+    for label, rows in curves.groupby("model", sort=False):
+        family, _, variant = str(label).partition("-")
+        style = "--" if variant else "-"
+        ax.plot(rows["arc_percent"], rows[measure], style, color=COLORS[family], label=label)
+    ax.set(xlabel="True arc length (%)", ylabel=f"{MEASURE_LABELS[measure]} (points)")
+    ax.set(xlim=(0, 100), ylim=(0, None))
+    return ax
