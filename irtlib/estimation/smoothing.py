@@ -3,14 +3,14 @@
 The penalty is a normal prior on the bends. Its variance is a level for the whole test times a
 factor for the item, once for the bend that an item's steps share and once for their differences.
 Its centre is the bend that all items share, as when all can be guessed or ability is skewed.
-Fellner-Schall updates set each variance to the squared coefficients per effective degree of freedom.
+Fellner-Schall updates set each variance to the sum of squares per effective degree of freedom.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from irtlib.arrays import Floats, Ints
+from irtlib.arrays import Bools, Floats, Ints
 from irtlib.compiled import kernel
 from irtlib.compiled.cholesky import factorise, solve
 from irtlib.families.smooth import Smooth, bend_variances
@@ -18,7 +18,8 @@ from irtlib.families.smooth import Smooth, bend_variances
 _FIRST_LEVEL = 0.02
 _LEVEL_RANGE = (1e-5, 1.0)
 _TRUST_IN_TEST = 4.0  # degrees of freedom that pull an item's factor towards 1
-SHARED_BENDS = slice(2, 4)  # the columns of the parabola and the cubic
+_SHARED_SD = 0.1  # of a shared bend, for a unit of slope; about what guessing causes
+_SHARED_BENDS = slice(2, 4)  # the columns of the parabola and the cubic
 _UPDATES = 6
 
 
@@ -51,8 +52,8 @@ class Smoothing:
             _posterior(information, precision, curves.widths, mean, variance)
             freedom = np.where(precision > 0, 1 - precision * variance, 0.0).clip(0)
             squares = (precision * (mean - centre) ** 2) @ self._in_group
-            parts = (part[:, SHARED_BENDS] for part in (mean, centre, precision, freedom))
-            centre[:, SHARED_BENDS], shared_df = _shared_bends(mean[:, 0], *parts)
+            parts = (part[:, _SHARED_BENDS] for part in (mean, centre, precision, freedom))
+            centre[:, _SHARED_BENDS], shared_df = _shared_bends(mean[:, 0], *parts)
             degrees = freedom @ self._in_group
             ratio = (squares.sum(axis=0) + 1e-12) / (degrees.sum(axis=0) + 1e-12)
             self._levels = (self._levels * ratio).clip(*_LEVEL_RANGE)
@@ -76,6 +77,17 @@ def _shared_bends(
     )
     kept = np.maximum(0.0, 1 - 2 / (sizes**2 * certainty + 1e-12))
     return np.outer(slopes, sizes * kept), float(kept.sum())
+
+
+def shared_bend_uncertainty(curves: Smooth, free: Bools) -> Floats:
+    """What the prior's precision, over the `free` values, loses as its centre is only estimated."""
+    lost = np.zeros((free.sum(), free.sum()))
+    for bend in range(_SHARED_BENDS.start, _SHARED_BENDS.stop):
+        slopes = np.zeros(free.shape)
+        slopes[:, bend] = curves.values[:, 0]
+        pull = (curves.precision * slopes)[free]
+        lost += np.outer(pull, pull / (pull @ slopes[free] + _SHARED_SD**-2))
+    return lost
 
 
 @kernel

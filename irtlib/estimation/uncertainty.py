@@ -12,7 +12,8 @@ from irtlib.arrays import Bools, Floats
 from irtlib.compiled import map_in_threads
 from irtlib.estimation.em import Problem
 from irtlib.estimation.registry import marginal_problem
-from irtlib.families import Curves, MarginalCurves, NormalAbility, Quadrature
+from irtlib.estimation.smoothing import shared_bend_uncertainty
+from irtlib.families import Curves, MarginalCurves, NormalAbility, Quadrature, Smooth
 from irtlib.models import Model
 from irtlib.responses import DataError, ResponsesLike
 
@@ -62,7 +63,13 @@ def covariance(model: Model, data: ResponsesLike) -> Covariance:
     if free.sum() > MAX_PARAMETERS:
         raise DataError(f"Standard errors are limited to {MAX_PARAMETERS:,} parameters.")
     information = _observed_information(replace(problem, free=free), curves, ability.sd)
+    if isinstance(curves, Smooth):
+        information -= shared_bend_uncertainty(curves, free)
     factor, failed = scipy.linalg.lapack.dpotrf(information, lower=True)
+    if failed and isinstance(curves, Smooth):
+        # Its fit stops within a tolerance, where the flattest directions may still curve upwards.
+        sizes, directions = np.linalg.eigh(information)
+        return Covariance(curves, free, directions / np.abs(sizes) @ directions.T)
     if failed:
         raise DataError(
             "These data do not determine every parameter, so there are no standard errors. Check "
