@@ -136,6 +136,10 @@ def _site_cells(cell: NotebookNode) -> Iterator[NotebookNode]:
                 image["width"] = f"{width}px"
             figure = {"name": facts["name"], "caption": facts["caption"]}
             parts.append(_output_cell(output, mystnb={"figure": figure, "image": image}))
+            if "hide-output" in tags:
+                parts[-1].metadata["tags"].append("hide-output")
+                prompts = {"code_prompt_show": "Show the figure", "code_prompt_hide": "Hide it"}
+                parts[-1].metadata["mystnb"].update(prompts)
         elif kind == "table-caption":
             parts.append(new_markdown_cell(f":::{{div}} table-caption\n{text}\n:::"))
         elif kind and kind != "caption":
