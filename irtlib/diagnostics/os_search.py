@@ -30,9 +30,9 @@ class OSSearch:
 
 def search_os(
     data: ResponsesLike,
-    bins: Iterable[int] | int = (5, 8, 12, 20, 30),
-    knots: Iterable[int] | int = (0, 1, 3),
-    order: Iterable[int] | int = (2, 3, 4, 5),
+    bins: Iterable[int] | int = (5, 6, 8, 10, 12, 20, 30),
+    knots: Iterable[int] | int = 0,
+    order: Iterable[int] | int = (3, 4, 5),
     *,
     folds: int = 10,
     seed: int = 0,
@@ -43,6 +43,9 @@ def search_os(
 
     Combinations that the data cannot determine are passed over: fewer bins than order + knots, or
     fewer than two persons a bin in a training fold.
+
+    Knots are tried only if asked for. On a test that measures more than one thing, curves with
+    knots can win by winding to and fro, and then no longer put persons in order of ability.
     """
     responses = for_fitting(data)
     training = responses.n_respondents * (folds - 1) // max(folds, 1)

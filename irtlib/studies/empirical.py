@@ -3,6 +3,7 @@
 Its table `empirical` has a row for each data set, model and number of evaluation bins, with the
 columns of the paper's Table 2. `gain` and `se` compare the held-out marginal log-likelihood with
 the GPC's; on chosen options, which the GPC cannot fit, with that of `fit_os` at its defaults.
+`spearman_sum` is the rank correlation of the model's scores with the sum scores.
 """
 
 from dataclasses import dataclass, replace
@@ -12,7 +13,13 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from irtlib.diagnostics import CrossValidation, binned_fit, binned_proportions, cross_validate
+from irtlib.diagnostics import (
+    CrossValidation,
+    binned_fit,
+    binned_proportions,
+    compare_scores,
+    cross_validate,
+)
 from irtlib.diagnostics.cross_validation import log_likelihoods_at
 from irtlib.estimation import FITTERS, os_settings, refit
 from irtlib.estimation.optimal_scoring import estimate_os
@@ -88,6 +95,7 @@ class Empirical(Study):
             "marginal": own.marginal["own"].sum(),
             "gain": gain,
             "se": error,
+            "spearman_sum": compare_scores({"own": model}, data).percentile.corr().iloc[0, 1],
             "unconverged": own.unconverged["own"],
         }
 
