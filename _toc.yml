@@ -8,13 +8,13 @@ parts:
   #     - file: book/gpc
   #     - file: book/optimal-scoring
   #     - file: book/arc-length
-  # - caption: Evidence
-  #   numbered: 1
-  #   chapters:
+  - caption: Evidence
+    numbered: 1
+    chapters:
   #     - file: book/empirical-fit
   #     - file: book/comparing-scores
   #     - file: book/simulation
-  #     - file: book/residual-plots
+      - file: book/residual-plots
   # - caption: Further
   #   numbered: 1
   #   chapters:

@@ -13,7 +13,7 @@ import pandas as pd
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from irtlib.estimation import fit_gpc
+from irtlib.estimation import fit_smooth
 from irtlib.models import Model
 from irtlib.publishing.destination import replacing
 from irtlib.publishing.edition import about, publishable
@@ -106,7 +106,7 @@ class _Simulator:
         students_file = self._draft / "students" / folder / f"{stem}.csv"
         if stem not in self._models:
             responses = open_source(self._data or default).responses
-            self._models[stem] = fit_gpc(responses), responses.n_persons
+            self._models[stem] = fit_smooth(responses), responses.n_persons
         if not students_file.exists():
             model, persons = self._models[stem]
             # Not the chapter's own seed, or what it simulates would repeat the data's draws.
