@@ -11,7 +11,17 @@ from irtlib.studies.recovery import ESTIMATORS, RecoveryStudy
 from irtlib.studies.recovery_passes import add_pass, check_addable
 from irtlib.studies.results import StudyResults, stored_results
 
-_DESIGN = ("replications", "seed", "populations", "persons", "items", "os_shares", "models", "bins")
+_DESIGN = (
+    "replications",
+    "seed",
+    "populations",
+    "persons",
+    "items",
+    "os_shares",
+    "models",
+    "bins",
+    "cycles",
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"from {', '.join(ESTIMATORS)} (default: the first four)",
     )
     add("--bins", metavar="N", type=int, help="in optimal scoring fits (default: 7)")
+    add("--cycles", metavar="N", type=int, help="of optimal scoring fits (default: 10)")
     add("--add", action="store_true", help="add these models or scenarios to the results in --out")
 
 

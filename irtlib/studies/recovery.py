@@ -6,8 +6,9 @@ and compares the estimated probability of every response with the true one.
 
 import itertools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ import pandas as pd
 
 from irtlib.arrays import Floats
 from irtlib.compiled.lanes import round_up
-from irtlib.estimation import FITTERS, ConvergenceWarning, refit
+from irtlib.estimation import FITTERS, ConvergenceWarning, fit_os, refit
 from irtlib.estimation.optimal_scoring import MAX_BINS
 from irtlib.models import Model
 from irtlib.models.storage import to_document
@@ -43,7 +44,6 @@ MIN_PERSONS = 50
 MAX_CELLS = 15_000_000  # persons x categories x labels: this keeps a worker under 2 GB
 
 _OS_WEIGHTING = {"os": "m-bit", "os-likelihood": "likelihood"}
-_OS_CYCLES = 10
 _ARC_INTERVALS = 20
 
 
@@ -58,7 +58,7 @@ class RecoveryStudy(Study):
 
     `truth` is any two models of the same items, and `os_shares` is the share of the items that
     follow the second. By default `items` is half the true test and all of it. `models` are keys of
-    `ESTIMATORS`; the simulated data do not depend on them. Optimal scoring fits have `bins` bins.
+    `ESTIMATORS`; the simulated data do not depend on them. `bins` and `cycles` are for OS fits.
     """
 
     replications: int = 1000
@@ -69,6 +69,7 @@ class RecoveryStudy(Study):
     os_shares: Sequence[float] = (0.0, 0.5, 1.0)
     models: Sequence[str] = ("gpc", "os", "gpc-ml", "os-eap")
     bins: int = 7
+    cycles: int = 10
 
     name = "recovery"
     kept = ("batches", "counts")
@@ -84,6 +85,8 @@ class RecoveryStudy(Study):
                 raise DataError(f"Choose from {listing(known)}, not {listing(given) or 'none'}.")
         if self.replications < 2:
             raise DataError("A standard error needs at least two replications.")
+        if self.cycles < 1:
+            raise DataError("Run at least one cycle.")
         if not all(3 <= items <= len(sizes) for items in self.items):
             raise DataError(f"A test must have from 3 items to the true models' {len(sizes)}.")
         if not all(0 <= share <= 1 for share in self.os_shares):
@@ -114,7 +117,7 @@ class RecoveryStudy(Study):
             "truth": [
                 {"model": m.name, "checksum": to_document(m)["checksum"]} for m in self.truth
             ],
-            "os": {"bins": int(self.bins), "knots": 0, "order": 4, "cycles": _OS_CYCLES},
+            "os": {"bins": int(self.bins), "knots": 0, "order": 4, "cycles": int(self.cycles)},
             "ml_limits": list(ML_LIMITS),
         }
 
@@ -143,15 +146,17 @@ class RecoveryStudy(Study):
 
     def _fit(self, fit: str, data: Responses, seed: int) -> Model:
         """The fit that a user would get, with no help from the truth."""
-        options: dict[str, Any] = {}
+        fitter: Callable[[Responses], Model]
         if weighting := _OS_WEIGHTING.get(fit):
-            fit = "os"
-            options = {"bins": self.bins, "seed": seed, "weighting": weighting}
-            options["cycles"] = _OS_CYCLES
+            fitter = partial(
+                fit_os, bins=self.bins, seed=seed, weighting=weighting, cycles=self.cycles
+            )
+        else:
+            fitter = FITTERS[fit]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DataWarning)
             warnings.simplefilter("ignore", ConvergenceWarning)  # counted instead
-            model = FITTERS[fit](data, **options)
+            model = fitter(data)
         if model.codebook != data.codebook:  # an item on which this sample agreed was left out
             return refit(replace(model, codebook=data.codebook), data, warm=False)
         return model
