@@ -98,6 +98,11 @@ def os_settings(
     return {name: int(number) for name, number in whole.items()} | others
 
 
+def search_grid(curves: SurprisalSplines) -> Floats:
+    """The abilities among which a cycle looks for each person's score."""
+    return np.linspace(0, 100, node_count(100, 100 / max(48, 8 * (curves.order + curves.knots))))
+
+
 def os_cycles(data: Responses, settings: Mapping[str, Any]) -> Iterator[Cycle]:
     """The algorithm's cycles, without end. Persons with no responses take no part."""
     if data.n_respondents < data.n_persons:
@@ -107,7 +112,7 @@ def os_cycles(data: Responses, settings: Mapping[str, Any]) -> Iterator[Cycle]:
     roughness = roughness_matrix(knots, order, settings["penalty"])
     values = np.zeros((data.n_items, (layout.sizes.max() - 1) * (order + knots)))
     curves = SurprisalSplines(layout, values, knots, order, settings["weighting"] == "m-bit")
-    grid = np.linspace(0, 100, node_count(100, 100 / max(48, 8 * (order + knots))))
+    grid = search_grid(curves)
     unit = 1.0 if curves.m_bits else np.log(2)
 
     theta = starting_scores(data, patterns, np.random.default_rng(settings["seed"]))
