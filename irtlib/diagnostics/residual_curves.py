@@ -19,11 +19,12 @@ from irtlib.diagnostics.residual_weights import (
     posterior_weights,
     weighted_counts,
 )
-from irtlib.estimation import refit
+from irtlib.estimation.optimal_scoring import search_grid
 from irtlib.estimation.registry import marginal_problem
-from irtlib.families import MarginalCurves
+from irtlib.families import MarginalCurves, SurprisalSplines
 from irtlib.models import Model
 from irtlib.responses import DataError, Responses, ResponsesLike, listing
+from irtlib.scoring import best_abilities
 
 METHODS = ("standard", "weighted", "weighted-mean", "generalized")
 MAX_POINTS = 200
@@ -159,13 +160,16 @@ class Sample:
 
     @cached_property
     def estimated(self) -> bool:
-        """Whether the model was fitted to these responses."""
-        model = self.model
-        if reached := model.trace.get("log_likelihood"):
+        """Whether these responses give the objective that the model's fit ended on."""
+        trace, curves = self.model.trace, self.model.curves
+        if reached := trace.get("log_likelihood"):
             return math.isclose(self.log_likelihood.sum(), reached[-1], rel_tol=1e-5, abs_tol=0.02)
-        if not model.trace:  # built from known parameters
-            return False
-        return bool(np.allclose(refit(model, self.responses).curves.values, model.curves.values))
+        if isinstance(curves, SurprisalSplines) and (reached := trace.get("mean_surprisal")):
+            table = curves.scoring_table(search_grid(curves))
+            nats = -best_abilities(self.patterns, table, 0.0, 100.0)[1].sum()
+            surprisal = nats / self.responses.n_respondents / (1 if curves.m_bits else math.log(2))
+            return math.isclose(surprisal, reached[-1], rel_tol=1e-8)
+        return False
 
     def residuals(self, method: str, points: int, by: str, binomial: bool = False) -> Residuals:
         """`binomial` spares generalized residuals the work of their own variance."""

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import irtlib
-from irtlib.diagnostics.residual_curves import METHODS
+from irtlib.diagnostics.residual_curves import METHODS, Sample
 from irtlib.estimation import FITTERS
 from irtlib.studies.residuals import draw_items
 
@@ -168,3 +168,10 @@ def test_intervals_by_data_are_equally_full_and_empty_ones_are_missing():
 def test_bad_options_are_named(gappy, options, message):
     with pytest.raises(irtlib.DataError, match=message):
         irtlib.residuals(irtlib.fit_gpc(gappy), gappy, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"weighting": "m-bit"}, {"knots": 4, "bins": 14}])
+def test_optimal_scoring_knows_its_own_data_in_any_order(gappy, options):
+    model = irtlib.fit_os(gappy, **options)
+    assert Sample(model, gappy.take(np.arange(len(gappy))[::-1])).estimated
+    assert not Sample(model, model.simulate(len(gappy))).estimated
