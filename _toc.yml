@@ -1,13 +1,13 @@
 format: jb-book
 root: book/index
 parts:
-  # - caption: Models
-  #   numbered: 1
-  #   chapters:
-  #     - file: book/primer
-  #     - file: book/gpc
-  #     - file: book/optimal-scoring
-  #     - file: book/arc-length
+  - caption: Models
+    numbered: 1
+    chapters:
+      - file: book/primer
+      - file: book/gpc
+      - file: book/optimal-scoring
+      - file: book/arc-length
   - caption: Evidence
     numbered: 1
     chapters:
@@ -28,5 +28,7 @@ parts:
     chapters:
       - file: book/reference/your-files
       - file: book/reference/command-line
+      - file: book/reference/instructors
       - file: book/reference/writing-chapters
+      - file: book/reference/glossary
       - file: book/reference/bibliography
