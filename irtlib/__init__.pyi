@@ -7,12 +7,16 @@ from .diagnostics import coefficient_alpha as coefficient_alpha
 from .diagnostics import compare_scores as compare_scores
 from .diagnostics import cross_validate as cross_validate
 from .diagnostics import dependent_pairs as dependent_pairs
+from .diagnostics import error_by_score as error_by_score
 from .diagnostics import items_to_review as items_to_review
 from .diagnostics import mean_squares as mean_squares
+from .diagnostics import median_thresholds as median_thresholds
 from .diagnostics import person_fit as person_fit
 from .diagnostics import q3 as q3
 from .diagnostics import residual_test as residual_test
 from .diagnostics import residuals as residuals
+from .diagnostics import reverse_scores as reverse_scores
+from .diagnostics import reversed_items as reversed_items
 from .diagnostics import s_x2 as s_x2
 from .diagnostics import score_reliability as score_reliability
 from .diagnostics import search_os as search_os

@@ -4,7 +4,7 @@ from .binned import binned_proportions as binned_proportions
 from .classical import category_statistics as category_statistics
 from .classical import classical_statistics as classical_statistics
 from .classical import coefficient_alpha as coefficient_alpha
-from .classical import score_reliability as score_reliability
+from .classical import reverse_scores as reverse_scores
 from .cross_validation import CrossValidation as CrossValidation
 from .cross_validation import assign_folds as assign_folds
 from .cross_validation import cross_validate as cross_validate
@@ -14,11 +14,15 @@ from .infit_outfit import mean_squares as mean_squares
 from .os_search import OSSearch as OSSearch
 from .os_search import search_os as search_os
 from .persons import person_fit as person_fit
+from .precision import error_by_score as error_by_score
+from .precision import median_thresholds as median_thresholds
+from .precision import score_reliability as score_reliability
 from .residual_bootstrap import ResidualTest as ResidualTest
 from .residual_bootstrap import residual_test as residual_test
 from .residual_curves import Residuals as Residuals
 from .residual_curves import residuals as residuals
 from .review import items_to_review as items_to_review
+from .review import reversed_items as reversed_items
 from .score_comparison import ScoreComparison as ScoreComparison
 from .score_comparison import compare_scores as compare_scores
 from .sum_score_fit import s_x2 as s_x2

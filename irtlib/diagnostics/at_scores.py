@@ -5,12 +5,15 @@ every curve for every person, and is accurate to about four decimals.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from irtlib.arrays import Floats, Ints, Scores
 from irtlib.compiled import kernel, map_in_threads, split_rows
 from irtlib.families import Layout
 from irtlib.models import Model
 from irtlib.responses import ResponsesLike
+
+Singles = NDArray[np.float32]  # precise enough for correlations, and twice as fast to multiply
 
 _STEPS_PER_WIDEST_SPACING = 20
 
@@ -42,9 +45,9 @@ class AtScores:
         first, *others = map_in_threads(tally, self._parts())
         return sum(others, start=first)
 
-    def cells(self, by_node: Floats, part: slice, dtype: type = np.float64) -> Floats:
+    def cells(self, by_node: Floats, part: slice) -> Singles:
         """A table [node, table row] at each response [person, item]; 0 where there is none."""
-        cells = np.zeros(self.scores[part].shape, dtype)
+        cells = np.zeros(self.scores[part].shape, np.float32)
         _read(*self._persons(part), by_node, cells)
         return cells
 
@@ -87,7 +90,7 @@ def _tally(scores: Scores, offsets: Ints, left: Ints, share: Floats, counts: Flo
 
 @kernel
 def _read(
-    scores: Scores, offsets: Ints, left: Ints, share: Floats, table: Floats, cells: Floats
+    scores: Scores, offsets: Ints, left: Ints, share: Floats, table: Floats, cells: Singles
 ) -> None:
     for person in range(len(scores)):
         if left[person] >= 0:

@@ -4,13 +4,15 @@ Scores count an item's categories 0, 1, 2, ..., or 1 for the right option. Every
 given is used, and a missing one is never counted as wrong.
 """
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from irtlib.arrays import Floats, Ints, Scores
 from irtlib.compiled import kernel, map_in_threads, split_rows
 from irtlib.families import Layout
-from irtlib.models import Model
 from irtlib.responses import Responses, ResponsesLike, as_responses
 
 
@@ -33,7 +35,8 @@ class _Moments:
             lambda part: _sum_rests(responses.scores[part], layout.offsets, self.distance),
             split_rows(responses.n_persons, 10 * responses.n_items),
         )
-        self.persons, self.rests, self.rest_squares, self.others, self.other_items = sum(parts).T
+        sums = np.sum(parts, axis=0).T
+        self.persons, self.rests, self.rest_squares, self.others, self.other_items = sums
         self.respondents = responses.n_respondents
 
     def by_item(self, values: Floats | Ints) -> Floats:
@@ -112,14 +115,17 @@ def coefficient_alpha(data: ResponsesLike) -> float:
     return float(_Moments(as_responses(data).scored()).alpha()[0])
 
 
-def score_reliability(model: Model, data: ResponsesLike) -> float:
-    """The share of ability's variance that EAP scores carry: var / (var + mean squared error).
-
-    Each person's error reflects the items that they answered.
-    """
-    theta, error = model.scorer.estimate(model.patterns(data), "eap")
-    variance = np.nanvar(theta, ddof=1)
-    return float(variance / (variance + np.nanmean(error**2)))
+def reverse_scores(data: ResponsesLike, items: Iterable[str]) -> Responses:
+    """The responses with the order of the categories of `items` turned round; codes are kept."""
+    responses = as_responses(data).scored()
+    book = responses.codebook
+    turned = np.isin(book.items, responses.select(items).items)
+    if not turned.any():
+        return responses
+    tops, scores = (book.sizes - 1).astype(np.int8), responses.scores
+    scores = np.where(turned & (scores >= 0), tops - scores, scores)
+    categories = [c[::-1] if turn else c for c, turn in zip(book.categories, turned, strict=True)]
+    return Responses(scores, replace(book, categories=tuple(categories)), responses.ids)
 
 
 @kernel

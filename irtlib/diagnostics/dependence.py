@@ -34,7 +34,8 @@ def dependent_pairs(model: Model, data: ResponsesLike, least: float = 0.2) -> pd
     """The pairs of items whose adjusted Q3 is at least `least` and beyond chance, largest first.
 
     Chance allows for the number of pairs, at the 5% level. If one of the two items falls with
-    ability, dependence shows as a negative value, and its sign is turned round.
+    ability, dependence shows as a negative value, and its sign is turned round. In a test of
+    only a few items, a dependent pair can hide by drawing the ability towards itself.
     """
     observed, expected, persons = _correlations(model, data, "eap", adjusted=True)
     first, second = np.nonzero(np.triu(np.isfinite(observed), 1))
@@ -72,7 +73,7 @@ def _correlations(
     # Entry [i, k] sums over those who answered both; with complete data one column serves all.
     counts, sums, squares = np.zeros((3, items, 1 if complete else items))
     for part in split_rows(persons, 0, max(1000, _CELLS_AT_ONCE // items)):
-        cells = placed.cells(residuals, part, np.float32)
+        cells = placed.cells(residuals, part)
         given = ((placed.scores[part] >= 0) & placed.placed[part, None]).astype(np.float32)
         partner = given[:, :1] if complete else given
         products += cells.T @ cells
@@ -81,7 +82,7 @@ def _correlations(
         squares += (cells * cells).T @ partner
         if adjusted:
             # An error in the score moves both residuals, each by the slope of its item's curve.
-            moves = placed.cells(rises, part, np.float32)
+            moves = placed.cells(rises, part)
             moves *= np.where(placed.placed[part], placed.error[part], 0.0)[:, None]
             shared -= moves.T @ moves
 

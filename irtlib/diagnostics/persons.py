@@ -31,7 +31,9 @@ def person_fit(model: Model, data: ResponsesLike, method: str = "eap") -> pd.Dat
     left = variance - used * covariance
     columns = {
         "lz": excess / np.sqrt(variance),
-        "lz_star": np.where(left > 1e-4 * variance, (excess - used * slope) / np.sqrt(left), np.nan),
+        "lz_star": np.where(
+            left > 1e-4 * variance, (excess - used * slope) / np.sqrt(left), np.nan
+        ),
     }
     statistics = pd.DataFrame(columns, index=responses.index)
     statistics.loc[(responses.scores >= 0).sum(axis=1) < 2] = np.nan

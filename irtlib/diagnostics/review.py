@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from irtlib.diagnostics.classical import category_statistics, classical_statistics
+from irtlib.diagnostics.classical import category_statistics, classical_statistics, reverse_scores
 from irtlib.diagnostics.dependence import dependent_pairs
 from irtlib.diagnostics.infit_outfit import mean_squares
 from irtlib.diagnostics.sum_score_fit import s_x2
@@ -43,6 +43,11 @@ def items_to_review(model: Model, data: ResponsesLike, seed: int = 0) -> pd.Data
     return pd.DataFrame(findings, columns=["item", "check", "reason"], dtype="str")
 
 
+def reversed_items(model: Model) -> list[str]:
+    """The items whose scores fall with ability."""
+    return _flagged(model, REVERSED)
+
+
 def _flagged(model: Model, flag: str) -> list[str]:
     return [str(item) for item, flags in model.flags.items() if flag in flags]
 
@@ -50,7 +55,7 @@ def _flagged(model: Model, flag: str) -> list[str]:
 def _unusable(model: Model) -> Iterator[Finding]:
     for item in model.codebook.left_out:
         yield item, "left out", "Everyone scored the same, or nobody answered."
-    for item in _flagged(model, REVERSED):
+    for item in reversed_items(model):
         yield item, "reversed", "Scores fall as ability rises. Is it reverse-worded, or miskeyed?"
 
 
@@ -68,13 +73,15 @@ def _doubtful_keys(responses: Responses) -> Iterator[Finding]:
 
 def _uninformative(model: Model, responses: Responses) -> Iterator[Finding]:
     # The rest score is spoilt by reversed items, so they are turned round first.
-    scored, turned = responses.scored(), np.isin(model.items, _flagged(model, REVERSED))
-    tops = (scored.codebook.sizes - 1).astype(np.int8)
-    scores = np.where(turned & (scored.scores >= 0), tops - scored.scores, scored.scores)
-    correlations = classical_statistics(Responses(scores, scored.codebook))["item_rest"]
+    turned = reversed_items(model)
+    correlations = classical_statistics(reverse_scores(responses, turned))["item_rest"]
     weak = (correlations < _WEAK) | correlations.index.isin(_flagged(model, FLAT))
-    for item, value in correlations[weak & ~turned].dropna().items():
-        yield str(item), "weak", f"It says little about ability: item-rest correlation {value:z.2f}."
+    for item, value in correlations[weak].drop(turned, errors="ignore").dropna().items():
+        yield (
+            str(item),
+            "weak",
+            f"It says little about ability: item-rest correlation {value:z.2f}.",
+        )
 
 
 def _dependent(model: Model, responses: Responses) -> Iterator[Finding]:
@@ -89,14 +96,20 @@ def _dependent(model: Model, responses: Responses) -> Iterator[Finding]:
 def _misfitting(model: Model, responses: Responses, seed: int) -> Iterator[Finding]:
     level = _LEVEL / len(model.items)
     # Far out in its tail, the chi-square distribution needs larger cells than the usual one person.
+    # A coarse table loses fewer degrees of freedom than there are parameters, so none is taken off.
     tests = s_x2(model, responses, min_expected=5, seed=seed)
-    failed = tests["effect"][(tests["p_value"] < level) & (tests["effect"] >= _MISFIT)]
+    unlikely = scipy.special.chdtrc(tests["cells"], tests["s_x2"]) < level
+    failed = tests["effect"][unlikely & (tests["effect"] >= _MISFIT)]
     for item, effect in failed.sort_values(ascending=False).items():
         yield str(item), "misfit", f"Its scores depart from its curves: S-X2 effect {effect:.2f}."
     squares = mean_squares(model, responses)
     beyond = squares["infit_z"] > -scipy.special.ndtri(level)
     for item, infit in squares["infit"][beyond & (squares["infit"] > _MEAN_SQUARE)].items():
-        yield str(item), "noisy", f"Its responses are noisier than the model says: infit {infit:.2f}."
+        yield (
+            str(item),
+            "noisy",
+            f"Its responses are noisier than the model says: infit {infit:.2f}.",
+        )
 
 
 def _sparse(model: Model, responses: Responses) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from irtlib.arrays import Floats, Ints, Scores
 from irtlib.compiled import kernel
 from irtlib.diagnostics.sum_scores import joint_with_sum
 from irtlib.estimation.registry import marginal_problem
-from irtlib.families import Layout, MarginalCurves
+from irtlib.families import Layout, MarginalCurves, Smooth
 from irtlib.families.curves import item_index
 from irtlib.models import Model
 from irtlib.responses import DataError, Responses, ResponsesLike
@@ -24,10 +24,11 @@ def s_x2(
 ) -> pd.DataFrame:
     """Orlando and Thissen's test for each item, on the data that `model` was fitted to.
 
-    Neighbouring cells are merged until each expects `min_expected` persons. `effect` is the size of
-    the misfit, sqrt((s_x2 - df) / persons), which does not grow with the sample: 0.1 is small and
-    0.3 large. An item with no degrees of freedom left has no `p_value`. Options count as right or
-    wrong.
+    Neighbouring cells are merged until each expects `min_expected` persons, and `df` is the free
+    `cells` less the item's parameters. An item with none left has no `p_value`. `effect` is the
+    size of the misfit, sqrt((s_x2 - df) / persons), which does not grow with the sample. Options
+    count as right or wrong. Optimal scoring does not maximise the likelihood that the test assumes,
+    so there the p-values run small, and serve only to rank items.
 
     An item's table holds only the responses that were given to it. To put a person with missing
     responses in a row, their sum is completed with draws from the model, set by `seed`. So nobody
@@ -58,6 +59,7 @@ def s_x2(
     persons = layout.sum_by_item(scored.counts)
     columns = {
         "s_x2": np.where(cells > 0, statistic, np.nan),
+        "cells": cells.astype(np.int64),
         "df": df.clip(0),
         "p_value": scipy.special.chdtrc(testable, statistic),
         "effect": np.sqrt((statistic - testable).clip(0) / persons.clip(1)),
@@ -70,10 +72,16 @@ def _estimated_parameters(model: Model, responses: Responses) -> Floats:
     curves = model.curves
     if not model.trace:  # built from known parameters
         return np.zeros(len(model.items))
-    if isinstance(curves, MarginalCurves):
-        return np.asarray(marginal_problem(model, responses).free.sum(axis=1), dtype=float)
-    per_curve = curves.values.shape[1] / (curves.layout.sizes.max() - 1)
-    return np.asarray(per_curve * (responses.scored().codebook.sizes - 1))
+    fitted: np.ndarray
+    if isinstance(curves, Smooth):
+        fitted = curves.layout.sizes + curves.extra_df
+    elif isinstance(curves, MarginalCurves):
+        fitted = marginal_problem(model, responses).free.sum(axis=1)
+    else:
+        fitted = model.parameters.count(axis=1).to_numpy()
+    # Of an option-level item's curves, only the right option's is tested.
+    share = (responses.scored().codebook.sizes - 1) / (curves.layout.sizes - 1)
+    return np.asarray(fitted * share, dtype=float)
 
 
 def _draw_missing_points(model: Model, responses: Responses, rng: np.random.Generator) -> Ints:
