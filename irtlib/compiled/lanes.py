@@ -63,7 +63,7 @@ def largest(lanes: Floats) -> float:
 
 @register_jitable(forceinline=True)
 def exp_of_negative(lanes: Floats) -> Floats:
-    """exp(x) for x <= 0, to 14 digits; anything below exp(NEGLIGIBLE) comes out as that.
+    """exp(x) for x <= 0, to 1e-13 and 11 digits; an x below NEGLIGIBLE counts as that.
 
     A Taylor series gives exp(x / 128), and seven squarings undo the division.
     """

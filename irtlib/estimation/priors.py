@@ -56,6 +56,7 @@ class Beta:
             raise DataError("A beta prior needs alpha and beta of at least 1 to have a mode.")
 
     def terms(self, values: Floats) -> Terms:
+        values = np.maximum(values, 1e-100)  # guessing may be fixed at zero
         rise, fall, rest = self.alpha - 1, self.beta - 1, 1 - values
         log_density = rise * np.log(values) + fall * np.log(rest)
         return log_density, rise / values - fall / rest, rise / values**2 + fall / rest**2

@@ -35,16 +35,16 @@ def fit_smooth(data: ResponsesLike, *, key: Key | None = None) -> Model:
     return announced(estimate_smooth(for_fitting(data, key)))
 
 
-def estimate_smooth(data: Responses) -> Model:
-    """Fit without checks or warnings."""
+def estimate_smooth(data: Responses, *, rounds: int = MAX_ROUNDS, rising: bool = True) -> Model:
+    """Fit without checks or warnings. The options are for studying the method, not for scoring."""
     curves = _start(data)
     smoothing = Smoothing(curves)
     curves = replace(curves, precision=smoothing.precision())
-    settings = {"directions": np.where(curves.values[:, 0] < 0, -1, 1).tolist()}
+    settings = {"directions": (rising * np.where(curves.values[:, 0] < 0, -1, 1)).tolist()}
     patterns = Patterns(data.scores, curves.layout)
     history: list[float] = []
     settled = False
-    for round_number in range(MAX_ROUNDS):
+    for round_number in range(rounds):
         problem = smooth_problem(curves, data, settings, patterns)
         # Early rounds are short, as their penalty is about to change.
         steps = _FIRST_STEPS + 2 * round_number

@@ -23,7 +23,7 @@ _CHECKED = np.linspace(-REACH, REACH, 32)
 @dataclass(frozen=True, eq=False)
 class SmoothPenalty:
     curves: Smooth  # its centre and precision are the prior
-    directions: Floats  # 1 for an item that rises with ability, -1 for one that falls
+    directions: Floats  # 1 for an item that rises with ability, -1 for one that falls, 0 if free
     persons: int
 
     @cached_property

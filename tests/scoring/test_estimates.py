@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from scipy import special
+
+import irtlib
+from irtlib.families import Layout
+from irtlib.scoring import METHODS, Patterns
+from irtlib.scoring.peaks import peaks
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_scores_match_mirt(dataset, reference, method):
+    data, mirt = dataset("nat2018"), reference("mirt_gpc_nat2018_scores")
+    scores = irtlib.fit_gpc(data).score(data, method)
+    assert scores.theta.to_numpy() == pytest.approx(mirt[method].to_numpy(), abs=0.002)
+    known = mirt[f"{method}_se"].notna()
+    assert scores.se[known].to_numpy() == pytest.approx(mirt[f"{method}_se"][known], abs=0.002)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_bundled_sums_and_counts_are_the_plain_ones(seed):
+    rng = np.random.default_rng(seed)
+    layout, persons = Layout(rng.integers(2, 7, rng.integers(1, 30))), rng.choice([1, 300, 3000])
+    scores = rng.integers(-(seed % 2), layout.sizes, (persons, len(layout.sizes)), dtype=np.int8)
+    chosen = (scores[:, layout.item] == layout.category).astype(float)
+    patterns, table = Patterns(scores, layout), rng.normal(size=(layout.offsets[-1], 32))
+    assert np.allclose(patterns.sums(patterns.bundle(table)), chosen @ table)
+    groups = rng.integers(16, size=persons)
+    assert np.array_equal(patterns.tally(groups, 16), chosen.T @ np.eye(16)[groups])
+
+
+def dense_posterior(model, data, naive_log_likelihoods):
+    theta = np.linspace(*model.ability.limits, 4001)
+    weights = np.exp(model.ability.log_density(theta)) * (theta[1] - theta[0])
+    if model.ability.bounded:
+        weights[[0, -1]] = weights[[0, -1]] / 2 + [model.ability.at_zero, model.ability.at_hundred]
+    joint = naive_log_likelihoods(model, data, theta) + np.log(weights)
+    posterior = special.softmax(joint, axis=1)
+    mean = posterior @ theta
+    return special.logsumexp(joint, axis=1), mean, np.sqrt(posterior @ theta**2 - mean**2)
+
+
+def test_eap_and_likelihood_match_a_dense_grid(fitted, naive_log_likelihoods):
+    data = fitted.data.take(slice(150))
+    likelihood, mean, sd = dense_posterior(fitted.model, data, naive_log_likelihoods)
+    scores = fitted.model.score(data, "eap")
+    assert fitted.model.log_likelihoods(data) == pytest.approx(likelihood, abs=1e-3)
+    assert scores[["theta", "se"]].to_numpy() == pytest.approx(np.c_[mean, sd], abs=0.002)
+
+
+def test_1500_items_neither_underflow_nor_outrun_the_grid(naive_log_likelihoods):
+    rng = np.random.default_rng(0)
+    a, b = rng.lognormal(0.2, 0.3, 1500), rng.normal(size=1500)
+    truth = irtlib.model_from_parameters("gpc", {"a": a, "b1": b - 0.5, "b2": b + 0.5})
+    theta = rng.normal(size=500)
+    data = truth.simulate(theta=theta, seed=1)
+    model = irtlib.fit_gpc(data)
+    assert model.converged
+    assert np.median(model.parameters.a / a) == pytest.approx(theta.std(), abs=0.02)
+    odd = [np.zeros(1500), np.full(1500, 2), np.repeat([2, 0], 750)]
+    persons = irtlib.Responses(np.vstack([data.scores[:10], *odd]).astype(int), data.codebook)
+    _, mean, sd = dense_posterior(model, persons, naive_log_likelihoods)
+    scores = model.score(persons)[["theta", "se"]].to_numpy()
+    assert scores == pytest.approx(np.c_[mean, sd], abs=0.002)
+
+
+def test_ml_is_the_global_maximum_even_for_random_answers(fitted, naive_log_likelihoods):
+    model, sizes = fitted.model, fitted.model.codebook.sizes
+    random = np.random.default_rng(0).integers(-1, sizes, (150, len(sizes)))
+    data = irtlib.Responses(np.vstack([random, fitted.data.scores[:150]]), model.codebook)
+    found = model.abilities(model.score(data, "ml").theta)
+    best = naive_log_likelihoods(model, data, np.linspace(*model.ability.limits, 4001)).max(axis=1)
+    assert (naive_log_likelihoods(model, data, found).diagonal() > best - 1e-4).all()
+
+
+def test_the_higher_of_two_peaks_wins_though_the_grid_favours_the_other():
+    x = np.arange(64.0)
+    position, height, _ = peaks(
+        np.maximum(-0.3 * (x - 10) ** 2, 0.01 - 0.3 * (x - 40.5) ** 2)[None], 0, 63
+    )
+    assert (position[0], height[0]) == pytest.approx((40.5, 0.01))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_score_does_not_depend_on_the_batch(fitted, method):
+    together = fitted.model.score(fitted.data, method).to_numpy()
+    for person in (0, 7, 1199):
+        alone = fitted.model.score(fitted.data.take(person), method).to_numpy()[0]
+        assert alone == pytest.approx(together[person], rel=1e-7, abs=1e-7)
+
+
+def test_perfect_and_zero_scores(dataset):
+    data = dataset("nat2018")
+    ends = irtlib.Responses(np.outer([0, 1], data.codebook.sizes - 1), data.codebook)
+    gpc = irtlib.fit_gpc(data)
+    assert gpc.score(ends, "ml").theta.tolist() == [-np.inf, np.inf]
+    assert irtlib.fit_os(data).score(ends).theta.tolist() == [0, 100]
+    for method in ("eap", "ml", "wle"):
+        assert gpc.score(ends, method).arc_percent.tolist() == pytest.approx([0, 100])
+
+
+@pytest.mark.parametrize("name", ["gpc", "3pl", "os", "smooth"])
+def test_results_do_not_depend_on_the_threads(dataset, name):
+    data, results = dataset("sat2022_verbal"), []
+    data = data.take(np.tile(np.arange(5000), 3))  # enough work to be shared
+    for threads in (1, 3):
+        earlier = irtlib.set_threads(threads)
+        results.append(irtlib.estimation.FITTERS[name](data).score(data).to_numpy())
+        irtlib.set_threads(earlier)
+    assert np.allclose(*results, atol=1e-6, equal_nan=True)
+
+
+def test_simulated_responses_follow_the_curves(fitted):
+    theta = fitted.model.ability.from_standard(np.array([0.4]))
+    simulated = fitted.model.simulate(theta=np.repeat(theta, 40_000), seed=1)
+    expected = fitted.model.probabilities(theta).to_numpy()[0]
+    assert simulated.counts / 40_000 == pytest.approx(expected, abs=0.01)
+    first, again, other = (fitted.model.simulate(50, seed).scores for seed in (1, 1, 2))
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
