@@ -19,6 +19,7 @@ STUDIES: dict[str, str] = {
     "empirical": "compare the models on the Swedish tests (the paper's section 5)",
     "recovery": "simulate tests and measure how well each model recovers the true probabilities",
     "residuals": "false alarms and power of residual plots and of the residual test",
+    "smooth": "the smooth model on other kinds of test, its bands' coverage, and its ripples",
 }
 
 
