@@ -1,3 +1,4 @@
+from .bands import plot_bands as plot_bands
 from .curves import ability_axis as ability_axis
 from .curves import plot_expected_score as plot_expected_score
 from .curves import plot_information as plot_information
