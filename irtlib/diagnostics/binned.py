@@ -1,6 +1,7 @@
 """Observed against expected proportions in bins of persons (Wallmark et al., Equations 7 and 8)."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,11 +59,9 @@ class BinnedProportions:
         """A row for each (item, score, bin), with the bin's median `theta` and `arc_percent`."""
         rows, bins = self.observed.shape
         categories, place = self.model.category_index.repeat(bins), np.tile(np.arange(bins), rows)
-        index = pd.MultiIndex(
-            [*categories.levels, range(1, bins + 1)],
-            [*categories.codes, place],
-            names=["item", "score", "bin"],
-        )
+        levels: list[Any] = [*categories.levels, range(1, bins + 1)]
+        codes: list[Any] = [*categories.codes, place]
+        index = pd.MultiIndex(levels, codes, names=["item", "score", "bin"])
         columns = {
             "theta": self.theta[place],
             "arc_percent": self.model.arc_length(self.theta, percent=True)[place],

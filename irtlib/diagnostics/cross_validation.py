@@ -53,7 +53,7 @@ class CrossValidation:
 
         The baseline is the first model unless named.
         """
-        names = list(self.marginal)
+        names = list(self.marginal.columns)
         gain, error = np.transpose([self.difference(name, baseline or names[0]) for name in names])
         columns = {"marginal": self.marginal.sum(), "gain": gain, "se": error}
         others = {"plug_in": self.plug_in.sum(), "unconverged": self.unconverged}
@@ -87,7 +87,7 @@ def cross_validate(
                 "data.scored() turns chosen options into right or wrong."
             )
     responses = first.encode(data)
-    answered = (responses.scores >= 0).any(axis=1)
+    answered = np.flatnonzero((responses.scores >= 0).any(axis=1))
     index, scores = responses.index[answered], responses.scores[answered]
     fold = assign_folds(len(scores), folds, seed)
     results = np.empty((2, len(scores), len(named)))

@@ -27,7 +27,7 @@ class ScoreComparison:
         `mean_move` and `largest_move` are in percentile points, and `moved_far` is the share of
         persons who move more than `far` of them.
         """
-        pairs, correlations = list(combinations(self.percentile, 2)), self.percentile.corr()
+        pairs, correlations = list(combinations(self.percentile.columns, 2)), self.percentile.corr()
         moves = np.abs([self.percentile[a] - self.percentile[b] for a, b in pairs])
         columns = {
             "spearman": [correlations.loc[pair] for pair in pairs],
