@@ -173,11 +173,14 @@ class Sample:
 
     def residuals(self, method: str, points: int, by: str, binomial: bool = False) -> Residuals:
         """`binomial` spares generalized residuals the work of their own variance."""
-        model, layout = self.model, self.model.curves.layout
         if by == "axis":
-            intervals = Intervals.along_axis(model.ability, points)
-        else:
-            intervals = Intervals.by_data(self.scores[0], points)
+            return self.residuals_in(
+                Intervals.along_axis(self.model.ability, points), method, binomial
+            )
+        return self.residuals_in(Intervals.by_data(self.scores[0], points), method, binomial)
+
+    def residuals_in(self, intervals: Intervals, method: str, binomial: bool = False) -> Residuals:
+        model, layout, points = self.model, self.model.curves.layout, len(intervals.points)
         weighting = self._weighting(method, intervals)
         counts = weighted_counts(self.patterns, weighting, points)
         persons = layout.sum_by_item(counts)

@@ -4,7 +4,7 @@ A weighting gives a matrix [person, point] for a slice of persons, filled with z
 of 16 points. That matrix is all that separates one kind of residual from another.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,6 +46,20 @@ class Intervals:
     def shares(self, ability: Ability) -> Floats:
         """The part of the population in each interval."""
         return np.diff(ability.cdf(self.edges[1:-1]), prepend=0.0, append=1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class JoinedIntervals(Intervals):
+    """Several sets side by side. Posterior weights can serve them all in one pass."""
+
+    parts: Sequence[Intervals]
+
+    @classmethod
+    def of(cls, parts: Sequence[Intervals]) -> "JoinedIntervals":
+        return cls(np.empty(0), np.concatenate([part.points for part in parts]), parts)
+
+    def shares(self, ability: Ability) -> Floats:
+        return np.concatenate([part.shares(ability) for part in self.parts])
 
 
 def interval_weights(intervals: Intervals, theta: Floats) -> Weighting:

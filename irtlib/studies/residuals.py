@@ -6,6 +6,7 @@ distributions, because the true model's limits are what the others are judged by
 costs 200 fits a replication, and runs in a few cells only.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -14,9 +15,10 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from irtlib.arrays import Floats
+from irtlib.arrays import Bools, Floats
 from irtlib.diagnostics.residual_bootstrap import SIMULATIONS, residual_test
 from irtlib.diagnostics.residual_curves import METHODS, Sample, sizes
+from irtlib.diagnostics.residual_weights import Intervals, JoinedIntervals
 from irtlib.estimation import Priors
 from irtlib.estimation.parametric import estimate_parametric
 from irtlib.models import Model, model_from_parameters
@@ -89,11 +91,8 @@ class ResidualStudy(Study):
         rows, converged = [], []
         for truth, ability in product(MODELS, ABILITIES):
             model, data = _fit_to_simulated(prepared | {"truth": truth, "ability": ability}, rng)
-            sample = Sample(model, data, estimated=True)
-            for method, points in product(METHODS, POINTS):
-                found = sample.residuals(method, points, "axis")
-                usable = ~found.sparse
-                rows.append([*sizes(found.z, usable), (usable & (abs(found.z) > 1.96)).sum(axis=1)])
+            for z, usable in _every_residual(Sample(model, data, estimated=True)):
+                rows.append([*sizes(z, usable), (usable & (abs(z) > 1.96)).sum(axis=1)])
                 converged.append(model.converged)
         measures = np.array(rows, dtype=float).transpose(1, 0, 2)  # [measure, row, item]
         names = ("points", "rms", "largest", "beyond")
@@ -116,6 +115,22 @@ def _fit_to_simulated(cell: Case, rng: np.random.Generator) -> tuple[Model, Resp
     data = truth.simulate(seed=rng, theta=theta)
     settings = {"priors": Priors().to_dict()} if cell["fit"] == "3pl" else {}
     return estimate_parametric(cell["fit"], data, settings), data
+
+
+def _every_residual(sample: Sample) -> Iterator[tuple[Floats, Bools]]:
+    """The residuals, and which are usable, for each method and then each number of points."""
+    sets = [Intervals.along_axis(sample.model.ability, points) for points in POINTS]
+    for method in METHODS:
+        if method == "generalized":
+            found, cuts = (
+                sample.residuals_in(JoinedIntervals.of(sets), method),
+                np.cumsum(POINTS)[:-1],
+            )
+            yield from zip(np.hsplit(found.z, cuts), np.hsplit(~found.sparse, cuts), strict=True)
+        else:
+            for intervals in sets:
+                found = sample.residuals_in(intervals, method)
+                yield found.z, ~found.sparse
 
 
 def _rate(name: str, hits: Any, trials: Any) -> dict[str, Any]:
