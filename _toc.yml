@@ -11,8 +11,8 @@ parts:
   - caption: Evidence
     numbered: 1
     chapters:
-  #     - file: book/empirical-fit
-  #     - file: book/comparing-scores
+      - file: book/empirical-fit
+      - file: book/comparing-scores
   #     - file: book/simulation
       - file: book/residual-plots
   # - caption: Further
