@@ -9,16 +9,14 @@ import scipy
 from numpy.typing import ArrayLike
 
 from irtlib.arrays import Bools, Floats
-from irtlib.compiled import map_in_threads
-from irtlib.estimation.em import Problem
+from irtlib.estimation.information import by_value, observed_information
 from irtlib.estimation.registry import marginal_problem
 from irtlib.estimation.smoothing import shared_bend_uncertainty
-from irtlib.families import Curves, MarginalCurves, NormalAbility, Quadrature, Smooth
+from irtlib.families import Curves, MarginalCurves, NormalAbility, Smooth
 from irtlib.models import Model
 from irtlib.responses import DataError, ResponsesLike
 
 MAX_PARAMETERS = 10_000
-_STEP = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +39,7 @@ class Covariance:
 
     def errors_of(self, quantity: Callable[[MarginalCurves], Floats], owners: np.ndarray) -> Floats:
         """Delta-method errors of a table whose row r depends on item `owners[r]` alone."""
-        values, slopes = self.curves.values, []
-        for nudge in _STEP * np.eye(values.shape[1]):
-            above, below = (quantity(self.curves.with_values(values + s * nudge)) for s in (1, -1))
-            slopes.append((above - below) / (2 * _STEP))
-        jacobian = np.stack(slopes, axis=-1)
+        jacobian = by_value(quantity, self.curves).transpose(0, 2, 1)
         return np.sqrt(((jacobian @ self.by_item()[owners]) * jacobian).sum(axis=-1).clip(0))
 
 
@@ -62,7 +56,7 @@ def covariance(model: Model, data: ResponsesLike) -> Covariance:
     free = problem.free & (curves.values > lower) & (curves.values < upper)
     if free.sum() > MAX_PARAMETERS:
         raise DataError(f"Standard errors are limited to {MAX_PARAMETERS:,} parameters.")
-    information = _observed_information(replace(problem, free=free), curves, ability.sd)
+    information = observed_information(replace(problem, free=free), curves, ability.sd)
     if isinstance(curves, Smooth):
         information -= shared_bend_uncertainty(curves, free)
     factor, failed = scipy.linalg.lapack.dpotrf(information, lower=True)
@@ -77,32 +71,6 @@ def covariance(model: Model, data: ResponsesLike) -> Covariance:
         )
     inverse = scipy.linalg.lapack.dpotri(factor, lower=True)[0]
     return Covariance(curves, free, inverse + np.tril(inverse, -1).T)
-
-
-def _observed_information(problem: Problem, curves: MarginalCurves, sd: float) -> Floats:
-    """Minus the numerical derivative of the exact gradient, which one E-step gives."""
-    grid = problem.grid(curves, sd)
-    point = np.append(curves.values, sd)
-    estimated = np.flatnonzero(np.append(problem.free, problem.free_sd))
-
-    def gradient(nudged: int | None) -> Floats:
-        moved = point.copy()
-        if nudged is not None:
-            moved[nudged] += _STEP
-        at = curves.with_values(moved[:-1].reshape(curves.values.shape))
-        return _gradient(problem, at, moved[-1], grid)[estimated]
-
-    hessian = (np.array(map_in_threads(gradient, estimated.tolist())) - gradient(None)) / _STEP
-    return np.asarray(-(hessian + hessian.T) / 2)
-
-
-def _gradient(problem: Problem, curves: MarginalCurves, sd: float, grid: Quadrature) -> Floats:
-    table, posterior, _ = problem.e_step(curves, sd, grid)
-    gradient = curves.newton_terms(sd * grid.nodes, table, posterior.counts)[0]
-    if problem.prior is not None:
-        gradient += problem.prior.derivatives(curves.values)[0]
-    by_sd = (posterior.variance + posterior.mean**2 - 1).sum() / sd
-    return np.append(gradient, by_sd)
 
 
 def standard_errors(model: Model, data: ResponsesLike, form: str = "threshold") -> pd.DataFrame:

@@ -78,6 +78,17 @@ class Patterns:
         _tally(self.rows, groups, np.ones(len(groups)) if weights is None else weights, bundled)
         return self.unbundle(bundled)
 
+    def spread(self, weights: Floats, windows: Ints, persons: Ints, from_item: int) -> Floats:
+        """Counts [table row, column] in which each of `persons` counts as their row of `weights`.
+
+        A person's weights are read from column `windows[person, 0]` up to `windows[person, 1]`.
+        Items before `from_item` may be skipped.
+        """
+        bundled = aligned_zeros(self.size, weights.shape[1])
+        first_bundle = int(np.count_nonzero(self._stride[: from_item + 1] == 1)) - 1
+        _spread(self.rows, first_bundle, weights, windows, persons, bundled)
+        return self.unbundle(bundled)
+
     def answered(self) -> Ints:
         """How many items each person answered."""
         if self.complete:
@@ -171,3 +182,15 @@ def _tally(rows: Rows, groups: Ints, weights: Floats, bundled: Floats) -> None:
     for person in range(len(rows)):
         for bundle in range(rows.shape[1]):
             bundled[rows[person, bundle], groups[person]] += weights[person]
+
+
+@kernel
+def _spread(
+    rows: Rows, first_bundle: int, weights: Floats, windows: Ints, persons: Ints, bundled: Floats
+) -> None:
+    for person in persons:
+        for q in range(windows[person, 0], windows[person, 1], WIDTH):
+            weight = load(weights, person, q)
+            for bundle in range(first_bundle, rows.shape[1]):
+                row = rows[person, bundle]
+                store(bundled, row, q, load(bundled, row, q) + weight)
