@@ -20,15 +20,16 @@ parts:
   #   chapters:
   #     - file: book/testing-fit
   #     - file: book/smooth-model
-  # - caption: Your data
-  #   numbered: 1
-  #   chapters:
-  #     - file: book/your-test
+  - caption: Your data
+    numbered: 1
+    chapters:
+      - file: book/your-test
   - caption: Reference
     chapters:
       - file: book/reference/your-files
       - file: book/reference/command-line
       - file: book/reference/instructors
+      - file: book/reference/from-r
       - file: book/reference/writing-chapters
       - file: book/reference/glossary
       - file: book/reference/bibliography
