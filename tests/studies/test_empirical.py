@@ -55,7 +55,7 @@ def test_a_slice_reruns_to_the_stored_figures(stored, dataset, models):
         if name == "empirical":
             labels = [*KEYS, "weighting", "cycles"]
             table = table.astype(kept.dtypes[labels])
-            kept = table[labels].merge(kept)
+            kept = table[labels].merge(kept)[kept.columns]
             np.testing.assert_allclose(table["marginal"], kept["marginal"], rtol=2e-5)
         pd.testing.assert_frame_equal(
             table, kept.reset_index(drop=True), check_dtype=False, rtol=5e-3, atol=5e-3
@@ -92,7 +92,7 @@ def test_only_aggregates_of_the_unlicensed_data_are_stored(stored):
 def test_testgardeners_own_curves_get_the_published_os_rmse():
     """So where our OS figures for sat2014 differ, the cause is the fit and not the measure."""
     data = load("sat2014")
-    model = irtlib.fit_os(data, 7, weighting="m-bit", cycles=1)
+    model = irtlib.fit_os(data, 7, weighting="m-bit")
     reference = pd.read_csv(Path(__file__).parents[1] / "reference/testgardener_sat2014_curves.csv")
     values = np.zeros_like(model.curves.values)
     for row, (_, curves) in enumerate(reference.groupby("item", sort=False)):
