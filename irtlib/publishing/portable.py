@@ -171,7 +171,7 @@ def _references(cells: list[NotebookNode]) -> str:
     lines = []
     for key in sorted(cited):
         fields = _bibliography().entries[key].fields
-        parts = ("title", "journal", "booktitle", "school", "publisher", "note")
+        parts = ("title", "journal", "howpublished", "publisher", "note")
         details = ". ".join(_unbraced(fields[part]) for part in parts if part in fields)
         lines.append("- {} ({}). {}.".format(*_work(key), details))
     return "\n".join(["## References", "", *lines]) if lines else ""

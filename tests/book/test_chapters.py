@@ -2,12 +2,15 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from irtlib.files import bundled
 from irtlib.publishing import site
+from irtlib.publishing.coursework import without_solutions
 from irtlib.publishing.edition import about, publishable
 from irtlib.publishing.execute import defaults, execute, tagged
 
@@ -59,3 +62,13 @@ def test_a_chapter_runs_on_an_awkward_survey(name):
     assert set(re.findall(r"\{numref\}`(fig-[^`]+)`", prose)) <= figures
     for label in re.findall(r"\{eq\}`([^`]+)`", prose):
         assert re.search(rf"\({label}\)|:label: {label}\b", prose), f"{label} was skipped"
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_a_students_copy_neither_holds_nor_needs_the_solutions(name):
+    cells = without_solutions(publishable(site.read_page(name), {}))
+    assert not any(re.search(r"\{solution|kit\.answer", cell.source) for cell in cells)
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    find_undefined_names = [sys.executable, "-m", "ruff", "check", "--select=F821", "-"]
+    check = subprocess.run(find_undefined_names, input=code, capture_output=True, encoding="utf-8")
+    assert check.returncode == 0, check.stdout
