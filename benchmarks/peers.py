@@ -14,7 +14,7 @@ _SETUP_SECONDS = 300
 def time_peer(command: list[str], folder: Path, limits: dict[str, float]) -> Iterator[dict]:
     """A row for each operation in `limits` that the peer has.
 
-    Its `outcome` is "measured", "failed", or "stopped" after `seconds`, which is then a lower bound.
+    Its `outcome` is "measured", "failed", or "stopped", when `seconds` is only a lower bound.
     """
     waiting = dict(limits)
     while waiting:

@@ -161,6 +161,6 @@ def _standardise(
         slopes = curves.values[:, 0]
         pull, curvature = problem.prior.derivatives(curves.values)
         stiffness = curvature.diagonal(0, 1, 2)
-        mean = (persons * mean + slopes @ pull[:, 1]) / (persons + slopes**2 @ stiffness[:, 1])
-        excess = (persons * excess + slopes @ pull[:, 0]) / (persons + slopes**2 @ stiffness[:, 0])
+        pulls, weights = slopes @ pull[:, :2], persons + slopes**2 @ stiffness[:, :2]
+        excess, mean = (persons * np.array([excess, mean]) + pulls) / weights
     return (grid.nodes - mean) / max(1 + excess - mean**2, 0.05) ** 0.5, sd, 0.0

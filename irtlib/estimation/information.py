@@ -94,7 +94,8 @@ def _score_variance(
 
     items = len(layout.sizes)
     shares = len(split_rows(items, patterns.rows.size * len(by_sd) / 4))
-    map_in_threads(lambda k: [add_item(item) for item in range(k, items, shares)], range(shares))
+    # Earlier items have more pairs, so the threads take turns.
+    map_in_threads(lambda k: list(map(add_item, range(k, items, shares))), range(shares))
     map_in_threads(add_means, split_rows(len(weights), size * len(by_sd)))
     products[-1, -1] = weights.sum(axis=0) @ by_sd**2
     means[:, -1] = np.einsum("jq,q->j", weights, by_sd)

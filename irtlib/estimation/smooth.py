@@ -81,8 +81,8 @@ def _start(data: Responses) -> Smooth:
     layout, key = Layout(data.codebook.sizes), data.codebook.key
     straight = estimate_parametric("gpc", data.scored(), {}).curves.values
     values = np.zeros((data.n_items, (layout.sizes.max() - 1) * FUNCTIONS))
-    blank = np.zeros_like(values)
-    curves = Smooth(layout, values, blank[:, 0], blank, blank, key and np.array(key, dtype=float))
+    blank, right = np.zeros_like(values), None if key is None else np.array(key, dtype=float)
+    curves = Smooth(layout, values, blank[:, 0], blank, blank, right)
     values[:, 0] = straight[:, 0]
     for item, size in enumerate(layout.sizes):
         rows = slice(layout.offsets[item], layout.offsets[item + 1])
