@@ -75,8 +75,9 @@ def _uninformative(model: Model, responses: Responses) -> Iterator[Finding]:
     # The rest score is spoilt by reversed items, so they are turned round first.
     turned = reversed_items(model)
     correlations = classical_statistics(reverse_scores(responses, turned))["item_rest"]
+    as_read = correlations.mask(correlations.index.isin(turned), -correlations)
     weak = (correlations < _WEAK) | correlations.index.isin(_flagged(model, FLAT))
-    for item, value in correlations[weak].drop(turned, errors="ignore").dropna().items():
+    for item, value in as_read[weak].dropna().items():
         yield (
             str(item),
             "weak",
