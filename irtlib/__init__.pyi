@@ -22,6 +22,7 @@ from .diagnostics import score_reliability as score_reliability
 from .diagnostics import search_os as search_os
 from .estimation import Beta as Beta
 from .estimation import ConvergenceWarning as ConvergenceWarning
+from .estimation import LogitNormal as LogitNormal
 from .estimation import LogNormal as LogNormal
 from .estimation import Normal as Normal
 from .estimation import Priors as Priors

@@ -10,12 +10,13 @@ import pandas as pd
 import pytest
 
 import irtlib
-from irtlib import Beta, LogNormal, Normal, Priors
+from irtlib import Beta, LogitNormal, LogNormal, Normal, Priors
 from irtlib.estimation import FITTERS
 
 MIRT_OPTIONS = {
     "2pl_priors": {"priors": Priors(LogNormal(0, 0.25), Normal(0, 1), None)},
     "3pl_lognormal": {"priors": Priors(LogNormal(0.2, 0.5), None, Beta(5, 17))},
+    "3pl_logit": {"priors": Priors(guessing=LogitNormal(-1.4, 0.5))},
     "3pl_no_priors": {"priors": None},
     "3pl_fixed": {"priors": None, "guessing": 0.2},
 }

@@ -2,7 +2,7 @@
 
 from irtlib.estimation.optimal_scoring import fit_os, os_cycles, os_settings
 from irtlib.estimation.parametric import fit_2pl, fit_3pl, fit_gpc, fit_graded, fit_pcm, fit_rasch
-from irtlib.estimation.priors import Beta, LogNormal, Normal, Priors
+from irtlib.estimation.priors import Beta, LogitNormal, LogNormal, Normal, Priors
 from irtlib.estimation.registry import FITTERS, refit
 from irtlib.estimation.results import ConvergenceWarning
 from irtlib.estimation.smooth import fit_smooth
@@ -13,6 +13,7 @@ __all__ = [
     "Beta",
     "ConvergenceWarning",
     "LogNormal",
+    "LogitNormal",
     "Normal",
     "Priors",
     "confidence_bands",

@@ -47,6 +47,17 @@ class LogNormal(Normal):
 
 
 @dataclass(frozen=True)
+class LogitNormal(Normal):
+    """For guessing: its logit is normal, and the mode is taken on that scale, as in R's mirt."""
+
+    def terms(self, values: Floats) -> Terms:
+        values = np.maximum(values, 1e-100)  # guessing may be fixed at zero
+        log_density, slope, curvature = super().terms(np.log(values / (1 - values)))
+        spread = values * (1 - values)
+        return log_density, slope / spread, curvature / spread**2
+
+
+@dataclass(frozen=True)
 class Beta:
     alpha: float
     beta: float
@@ -62,7 +73,7 @@ class Beta:
         return log_density, rise / values - fall / rest, rise / values**2 + fall / rest**2
 
 
-_KINDS = {kind.__name__: kind for kind in (Normal, LogNormal, Beta)}
+_KINDS = {kind.__name__: kind for kind in (Normal, LogNormal, LogitNormal, Beta)}
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,10 @@ class Priors:
     guessing: Beta | Normal | None = Beta(5.0, 17.0)
 
     def __post_init__(self) -> None:
-        if isinstance(self.slope, Beta) or isinstance(self.intercept, Beta | LogNormal):
+        for_guessing = Beta | LogitNormal
+        if isinstance(self.slope, for_guessing) or isinstance(
+            self.intercept, for_guessing | LogNormal
+        ):
             raise DataError("Use a Normal or LogNormal prior for slopes, a Normal for intercepts.")
 
     def log_density(self, values: Floats) -> Floats:

@@ -10,7 +10,7 @@ from scipy import optimize, special, stats
 import irtlib
 
 PLAIN = ["rasch", "2pl", "3pl", "pcm", "graded"]
-SAME_ERRORS = [*PLAIN, *(f"{name}_gaps" for name in PLAIN), "3pl_fixed"]
+SAME_ERRORS = [*PLAIN, *(f"{name}_gaps" for name in PLAIN), "3pl_fixed", "3pl_logit"]
 LOG_NORMAL = ["2pl_priors", "3pl_lognormal"]
 GRID = np.linspace(-7, 7, 71)
 

@@ -41,6 +41,7 @@ cases <- list(
   "3pl_gaps" = list(with_gaps(binary), with_beta(with_gaps(binary), defaults), "3PL"),
   "3pl_lognormal" = list(binary, with_beta(binary, prior("a1, lnorm, 0.2, 0.5")), "3PL"),
   "3pl_expbeta" = list(binary, paste0(defaults, ", (1-14, g, expbeta, 5, 17)"), "3PL"),
+  "3pl_logit" = list(binary, paste0(defaults, ", (1-14, g, norm, -1.4, 0.5)"), "3PL"),
   "3pl_no_priors" = list(binary, 1, "3PL"),
   "3pl_fixed" = list(binary, 1, "2PL", guess = 0.2),
   pcm = list(ordered, 1, "Rasch"),
