@@ -143,13 +143,16 @@ def _by_item(
 ) -> Axes:
     if items is None:
         ax = ax or plt.subplots()[1]
-        style = {"color": COLORS[model.name], "label": model.name} | line
-        ax.plot(across, table.to_numpy().sum(axis=1), **style)
+        line = {"color": COLORS[model.name], "label": model.name} | line
+        ax.plot(across, table.to_numpy().sum(axis=1), **line)
         return ax
     chosen = [items] if isinstance(items, str | int | np.integer) else items
     names = [model.items[_position(model, item)] for item in chosen]
     ax = ax or plt.subplots()[1]
-    drawn = [ax.plot(across, table[name].to_numpy(), **{"label": name} | line)[0] for name in names]
+    drawn = []
+    for name in names:
+        style: dict[str, Any] = {"label": name}
+        drawn += ax.plot(across, table[name].to_numpy(), **style | line)
     _legend(ax, drawn, "Item")
     return ax
 
