@@ -21,6 +21,7 @@ MAX_CYCLES = 30
 MAX_BINS = 500
 MAX_FUNCTIONS = 40
 TOLERANCE = 1e-3  # of the objective: a smaller improvement is within the wobble of rebinning
+_STILL = 0.01  # a mean change in the scores that is no change
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,10 @@ def fit_os(
     surprisal is in the base of its number of categories, as in TestGardener, in the fit and in ML
     scores. Option-level data, or raw answers with a `key`, get one curve an option.
 
-    The fit has converged when two cycles in a row fail to lower the best mean surprisal by 0.1%,
-    and it stops there unless `cycles` fixes the count.
+    The first cycles correct the starting scores quickly. Later ones drift, as curves and scores fit
+    each other's noise, and the scores get worse. So after two cycles the fit goes on only while
+    each at least halves the mean change in the scores. If `cycles` fixes the count instead,
+    `converged` says whether the last two failed to lower the best mean surprisal by 0.1%.
     """
     responses = for_fitting(data, key)
     settings = os_settings(responses, bins, knots, order, seed, weighting, penalty, cycles)
@@ -125,14 +128,19 @@ def os_cycles(data: Responses, settings: Mapping[str, Any]) -> Iterator[Cycle]:
 
 def estimate_os(data: Responses, settings: Mapping[str, Any]) -> Model:
     """Fit without checks or warnings."""
+    fixed = settings["cycles"]
     objectives: list[float] = []
     changes: list[float] = []
-    for cycle in islice(os_cycles(data, settings), settings["cycles"] or MAX_CYCLES):
-        objectives.append(cycle.objective)
-        changes.append(float(np.abs(cycle.theta - cycle.start).mean()))
-        converged = min(objectives[-2:]) > (1 - TOLERANCE) * min(objectives[:-2], default=np.inf)
-        if converged and not settings["cycles"]:
+    for latest in islice(os_cycles(data, settings), fixed or MAX_CYCLES):
+        change = float(np.abs(latest.theta - latest.start).mean())
+        converged = len(changes) >= 2 and not _STILL < change < changes[-1] / 2
+        if converged and not fixed:
             break
+        cycle = latest
+        objectives.append(cycle.objective)
+        changes.append(change)
+    if fixed:
+        converged = min(objectives[-2:]) > (1 - TOLERANCE) * min(objectives[:-2], default=np.inf)
     trace = {"mean_surprisal": objectives, "mean_score_change": changes}
     density = ScoreDensity.from_scores(cycle.theta)
     return Model(

@@ -59,6 +59,17 @@ def test_history_and_convergence(dataset):
         assert len(irtlib.fit_os(dataset("nat2019"), cycles=1).history) == 1
 
 
+def test_the_default_stops_before_the_scores_drift(dataset):
+    data = dataset("sat2022_verbal")
+    half, other = data.select(range(1, 80, 2)), data.select(range(0, 80, 2)).sum_scores()
+
+    def validity(scores):
+        return stats.spearmanr(scores, other, nan_policy="omit").statistic
+
+    default, ten = (validity(irtlib.fit_os(half, cycles=c).score(half).theta) for c in (None, 10))
+    assert default > validity(half.sum_scores()) - 0.005 > ten + 0.02
+
+
 def test_a_large_penalty_makes_the_logits_straight(dataset):
     def bend(penalty):
         model = irtlib.fit_os(dataset("nat2018"), 12, knots=3, penalty=penalty)
