@@ -30,6 +30,8 @@ parts:
       - file: book/reference/command-line
       - file: book/reference/instructors
       - file: book/reference/from-r
+      - file: book/reference/api
+      - file: book/reference/architecture
       - file: book/reference/writing-chapters
       - file: book/reference/glossary
       - file: book/reference/bibliography

@@ -24,6 +24,8 @@ class Penalty(Protocol):
 
 @dataclass(frozen=True)
 class Normal:
+    """A normal prior."""
+
     mean: float
     sd: float
 
@@ -59,6 +61,8 @@ class LogitNormal(Normal):
 
 @dataclass(frozen=True)
 class Beta:
+    """For guessing: as if alpha - 1 right and beta - 1 wrong guesses had been seen."""
+
     alpha: float
     beta: float
 
