@@ -57,7 +57,7 @@ def fit_os(
 
     The first cycles correct the starting scores quickly. Later ones drift, as curves and scores fit
     each other's noise, and the scores get worse. So after two cycles the fit goes on only while
-    each at least halves the mean change in the scores. If `cycles` fixes the count instead,
+    each cuts the mean change in the scores by a third. If `cycles` fixes the count instead,
     `converged` says whether the last two failed to lower the best mean surprisal by 0.1%.
     """
     responses = for_fitting(data, key)
@@ -133,7 +133,7 @@ def estimate_os(data: Responses, settings: Mapping[str, Any]) -> Model:
     changes: list[float] = []
     for latest in islice(os_cycles(data, settings), fixed or MAX_CYCLES):
         change = float(np.abs(latest.theta - latest.start).mean())
-        converged = len(changes) >= 2 and not _STILL < change < changes[-1] / 2
+        converged = len(changes) >= 2 and not _STILL < change < changes[-1] * 2 / 3
         if converged and not fixed:
             break
         cycle = latest
