@@ -13,13 +13,13 @@ parts:
     chapters:
       - file: book/empirical-fit
       - file: book/comparing-scores
-  #     - file: book/simulation
+      - file: book/simulation
       - file: book/residual-plots
-  # - caption: Further
-  #   numbered: 1
-  #   chapters:
+  - caption: Further
+    numbered: 1
+    chapters:
   #     - file: book/testing-fit
-  #     - file: book/smooth-model
+      - file: book/smooth-model
   - caption: Your data
     numbered: 1
     chapters:
@@ -28,6 +28,7 @@ parts:
     chapters:
       - file: book/reference/your-files
       - file: book/reference/command-line
+      - file: book/reference/studies
       - file: book/reference/instructors
       - file: book/reference/from-r
       - file: book/reference/api

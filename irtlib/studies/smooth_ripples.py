@@ -33,7 +33,7 @@ def ripple_tables(data: Responses, folds: int, seed: int) -> dict[str, pd.DataFr
     for stage, model in models.items():
         theta = model.score(data)["theta"].to_numpy()
         follows = np.nan if stage == "early" else variance_explained(second, theta, early)
-        shares = model.expected_scores(_THETA) / (data.codebook.sizes - 1)
+        shares = model.expected_scores(_THETA).div(data.codebook.sizes - 1)
         rows.append(
             {
                 "stage": stage,
