@@ -41,6 +41,7 @@ sphinx:
     bibtex_default_style: plain
     myst_heading_anchors: 3
     numfig_format: { figure: "Figure %s" }
+    default_role: literal
     autodoc_typehints: none
     autodoc_member_order: bysource
     nb_merge_streams: true

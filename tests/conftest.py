@@ -63,8 +63,9 @@ def dataset():
 
 @pytest.fixture(scope="session")
 def reference():
-    """A file of tests/reference as a table."""
-    return lambda name: pd.read_csv(Path(__file__).parent / f"reference/{name}.csv")
+    """Another program's output, from tests/reference or (if the book shows it) data/reference."""
+    root = Path(__file__).parent.parent
+    return lambda name: pd.read_csv(next(root.glob(f"*/reference/{name}.csv")))
 
 
 @pytest.fixture(scope="session", params=list(FITTERS))
