@@ -49,8 +49,7 @@ def environment(tmp_path_factory):
         SURVEY.to_excel(workbook, index=False)
         for heading in workbook.book.active[1]:
             heading.data_type = "s"  # one of them starts with "="
-    yield environment
-    shutil.rmtree(environment.folder / "venv", ignore_errors=True)
+    return environment
 
 
 class TestWheel:
