@@ -15,17 +15,20 @@ def plot_population(
     """What `population_on_scale` returns: a density, and a labelled dot for each end's share."""
     ax = ax or plt.subplots()[1]
     ax.plot(density.index, density, color=color)
-    ax.fill_between(density.index, density, color=color, alpha=0.12, linewidth=0)
-    for (theta, share), side in zip(ends.items(), (1, -1), strict=False):
+    area = ax.fill_between(density.index, density, color=color, alpha=0.12, linewidth=0)
+    area.sticky_edges.y.append(0.0)  # type: ignore[union-attr]
+    ax.margins(y=0.12)
+    for theta, share, side in zip(ends.index, ends, (1, -1), strict=False):
         ax.plot([theta], [share], "o", color=color)
         ax.annotate(
             f"{share:.1%}",
-            (float(theta), share),  # type: ignore[arg-type]
-            xytext=(5 * side, 4),
+            (theta, share),
+            xytext=(-3 * side, 9),
+            bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},
             textcoords="offset points",
             horizontalalignment="left" if side > 0 else "right",
         )
-    ax.set(xlabel="Ability θ", ylabel="Density", ylim=(0, 1.15 * ax.get_ylim()[1]))
+    ax.set(xlabel="Ability θ", ylabel="Density")
     return ax
 
 

@@ -58,7 +58,7 @@ class StudyResults:
         """Write TABLE.csv for each table and NAME.json, and return their paths."""
         texts, words = {}, {}
         for name, table in self.tables.items():
-            words[name] = [c for c in table if pd.api.types.infer_dtype(table[c]) == "string"]
+            words[name] = [str(c) for c in table if pd.api.types.infer_dtype(table[c]) == "string"]
             safe = {column: table[column].map(as_text, "ignore") for column in words[name]}
             texts[f"{name}.csv"] = table.assign(**safe).to_csv(
                 index=False, float_format="%.6g", lineterminator="\n"
