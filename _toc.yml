@@ -13,7 +13,7 @@ parts:
     chapters:
       - file: book/empirical-fit
       - file: book/comparing-scores
-  #     - file: book/simulation
+      - file: book/simulation
       - file: book/residual-plots
   - caption: Further
     numbered: 1
