@@ -20,10 +20,12 @@ FAMILIES: dict[str, type[Curves]] = {
     "smooth": Smooth,
 }
 EQUAL_SLOPES = ("rasch", "pcm")
+RIGHT_OR_WRONG = ("rasch", "2pl", "3pl")
 
 __all__ = [
     "EQUAL_SLOPES",
     "FAMILIES",
+    "RIGHT_OR_WRONG",
     "Ability",
     "Curves",
     "Graded",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from irtlib.arrays import Floats
-from irtlib.families import EQUAL_SLOPES, FAMILIES, Layout, NormalAbility
+from irtlib.families import EQUAL_SLOPES, FAMILIES, RIGHT_OR_WRONG, Layout, NormalAbility
 from irtlib.models.model import Model
 from irtlib.responses import Code, Codebook, DataError, listing
 
@@ -31,7 +31,7 @@ def model_from_parameters(
         table["a"] = 1.0
     steps = [column for column in table if str(column).startswith("b")]
     others = ["a", "c"] if name == "3pl" else ["a"]
-    if not steps or set(table) != {*steps, *others} or (name in _NAMES[:3] and len(steps) > 1):
+    if not steps or set(table) != {*steps, *others} or (name in RIGHT_OR_WRONG and len(steps) > 1):
         raise DataError(
             f"The {name} model needs the columns {listing(others)} and its thresholds, "
             f"but got {listing(table.columns)}."

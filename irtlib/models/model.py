@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from irtlib.arrays import Floats
-from irtlib.families import Ability, Curves, MarginalCurves
+from irtlib.families import RIGHT_OR_WRONG, Ability, Curves, MarginalCurves
 from irtlib.families.curves import item_index
 from irtlib.models import storage
 from irtlib.models.flags import item_flags
@@ -60,8 +60,15 @@ class Model:
         """A row an item, on the logistic metric (D = 1).
 
         `a` is the slope, and a column such as `b2` is the threshold into the category coded 2.
+        The Rasch, 2PL and 3PL models have one threshold, the difficulty `b`.
         """
-        return self.curves.parameters(self.codebook)
+        return self._labelled(self.curves.parameters(self.codebook), "b")
+
+    def _labelled(self, table: pd.DataFrame, step: str) -> pd.DataFrame:
+        """A right/wrong model has one step an item, which needs no code in its name."""
+        if self.name not in RIGHT_OR_WRONG or step in table:
+            return table
+        return table[["a"]].assign(**{step: table.iloc[:, 1:].sum(axis=1)})
 
     def parameters_as(self, form: str = "threshold", metric: float = 1.0) -> pd.DataFrame:
         """The parameters in `form` "threshold" (a, b) or "intercept" (a, d, as in R's mirt).
@@ -72,8 +79,10 @@ class Model:
             raise DataError(f"The {self.name} model has no slopes or thresholds.")
         if form not in ("threshold", "intercept"):
             raise DataError(f"Unknown form {form!r}. Use 'threshold' or 'intercept'.")
-        threshold = form == "threshold"
-        table = self.parameters if threshold else self.curves.slope_intercept(self.codebook)
+        if form == "threshold":
+            table = self.parameters
+        else:
+            table = self._labelled(self.curves.slope_intercept(self.codebook), "d")
         table.loc[:, table.columns.str.match("a$|d")] /= metric
         return table
 
