@@ -18,6 +18,7 @@ LEAST_SLOPE = 0.05  # as a share of the item's average slope
 _STIFFNESS, _STIFFNESS_A_PERSON = 30.0, 0.002  # the reward for folding grows with the sample
 
 _CHECKED = np.linspace(-REACH, REACH, 32)
+_ABLEST = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +31,21 @@ class SmoothPenalty:
     def _fixed_arguments(self) -> tuple[Floats, Ints, Floats, Floats, float]:
         curves, layout = self.curves, self.curves.layout
         slopes = (curves.basis(_CHECKED + 1e-4) - curves.basis(_CHECKED - 1e-4)) / 2e-4
-        steps = np.diff(curves.design.contrasts, axis=0, prepend=0.0)
-        if curves.key is not None:
-            # A wrong option may well gain on the right one; only their mean is held.
-            steps = np.zeros_like(steps)
-            steps[:, 0] = 1 / np.sqrt(layout.sizes - 1)[layout.item]
+        contrasts = curves.design.contrasts
+        held = np.ones((len(contrasts), len(_CHECKED)), dtype=bool)
+        if curves.key is None:
+            steps = np.diff(contrasts, axis=0, prepend=0.0)
+            steps[layout.offsets[:-1]] = 0.0
+        else:
+            # One wrong option may well gain on the right one, except among the ablest. The right
+            # option's own row holds its mean lead over the wrong ones, everywhere.
+            right = layout.category == curves.key[layout.item]
+            steps = -contrasts
+            steps[right, 0] = 1.0
+            held[~right] = _CHECKED > _ABLEST
         steps *= self.directions[layout.item, None]
-        least = LEAST_SLOPE * np.abs(steps[:, 0]) * np.abs(curves.values[layout.item, 0])
+        floor = LEAST_SLOPE * np.abs(steps[:, :1]) * np.abs(curves.values[layout.item, :1])
+        least = np.where(held, floor, -np.inf)
         stiffness = _STIFFNESS + _STIFFNESS_A_PERSON * self.persons
         return steps, layout.offsets, least, slopes, stiffness
 
@@ -74,9 +83,9 @@ def _shortfall(
     short = np.empty((1, WIDTH))
     for item in range(len(values)):
         contrasts = offsets[item + 1] - offsets[item] - 1
-        for row in range(offsets[item] + 1, offsets[item + 1]):
+        for row in range(offsets[item], offsets[item + 1]):
             for q in range(0, slopes.shape[1], WIDTH):
-                gap = splat(least[row])
+                gap = load(least, row, q)
                 for j in range(contrasts * FUNCTIONS):
                     weight = steps[row, j // FUNCTIONS] * values[item, j]
                     gap = gap - load(slopes, j % FUNCTIONS, q) * weight

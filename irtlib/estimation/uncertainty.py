@@ -97,8 +97,8 @@ def confidence_bands(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Pointwise lower and upper limits for `model.probabilities(theta)`, and laid out like it.
 
-    They are symmetric in the log-odds. For the smooth model they are Bayesian bands, which allow
-    for shrinkage and cover at about `level` on average along a curve, not at each point.
+    They are symmetric in the log-odds. The smooth model's are Bayesian bands. They cover at
+    `level` when the GPC is true, and less where curves bend, most of all in the tails.
     """
     if not 0 < level < 1:
         raise DataError(f"A confidence level is between 0 and 1, not {level}.")

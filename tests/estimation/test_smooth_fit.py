@@ -64,6 +64,18 @@ def test_options_predict_better_than_optimal_scoring():
     assert smooth.log_likelihood(test) > optimal.log_likelihood(test)
 
 
+def test_no_wrong_option_outranks_a_perfect_score():
+    options = irtlib.load_dataset("sat2022_verbal", options=True)
+    for part in range(4):
+        data = options.take(slice(part, None, 4)).select(range(part, 80, 4))
+        model = irtlib.fit_smooth(data)
+        layout = model.curves.layout
+        one_changed = np.tile(data.codebook.key, (len(layout.item), 1))
+        one_changed[np.arange(len(layout.item)), layout.item] = layout.category
+        theta = model.score(irtlib.Responses(one_changed, data.codebook)).theta
+        assert data.codebook.points[theta.idxmax()] == 1
+
+
 def test_the_penalty_has_the_derivatives_that_it_reports(dataset):
     data = dataset("nat2018")
     model = irtlib.fit_smooth(data)
