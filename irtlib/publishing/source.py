@@ -51,8 +51,8 @@ class Source:
             ""
             if self.swedish
             else ":::{admonition} Not your data\n:class: note\n"
-            "What follows in this section comes from the published studies, or from this book's own stored runs. "
-            "It says nothing about your test.\n:::"
+            "What follows in this section comes from the published studies, or from "
+            "this book's own stored runs. It says nothing about your test.\n:::"
         )
 
 
