@@ -23,7 +23,7 @@ KEY = ["input", "operation", "program"]
 
 def peer_limit(name: str, operation: str, seconds: float) -> float:
     """Long enough to show 100 times for a fit and 20 for the rest. Real tests run to the end."""
-    if name in inputs.REAL and operation.startswith("fit"):
+    if name in (*inputs.REAL, inputs.THESIS) and operation.startswith("fit"):
         return 120.0
     return min(60.0, max(3.0, (101 if operation.startswith("fit") else 21) * seconds))
 

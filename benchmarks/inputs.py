@@ -15,7 +15,8 @@ SIMULATED = {
     "2000x1000": (2000, 1000, 0.0),
     "10000x100-missing": (10_000, 100, 0.8),
 }
-NAMES = (*REAL, *SIMULATED)
+THESIS = "2000x40"  # right/wrong items only, for the residual test
+NAMES = (*REAL, *SIMULATED, THESIS)
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Inputs:
 
 
 def load(name: str) -> Inputs:
+    if name == THESIS:
+        return Inputs(None, simulate(2000, 40).binary)
     if name in SIMULATED:
         return simulate(*SIMULATED[name])
     data = irtlib.load_dataset(name)

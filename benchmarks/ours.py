@@ -28,6 +28,8 @@ def operations(inputs: Inputs, folder: Path) -> Iterator[tuple[str, Operation]]:
         for name in names if data else ():
             yield f"fit {name}", partial(FITTERS[name], data.to_frame())
     if inputs.scored is None:
+        guessing = irtlib.fit_3pl(inputs.binary)
+        yield "residual test 3pl", lambda: irtlib.residual_test(guessing, inputs.binary)
         return
     data, file = inputs.scored, folder / "scored.csv"
     model = irtlib.fit_gpc(data)
