@@ -90,7 +90,7 @@ def execute(
                 progress_bar=False,
                 start_timeout=300,
                 kernel_manager_class=_OwnKernel,
-                extra_arguments=["--HistoryManager.enabled=False", "--log-level=ERROR"],
+                extra_arguments=["--HistoryManager.enabled=False", "--log-level=CRITICAL"],
                 resources={"metadata": {"path": folder}},  # papermill's cwd= is not thread-safe
                 on_cell_start=stop_if_abandoned,
             )
