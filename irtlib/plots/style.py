@@ -4,6 +4,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.rcsetup import cycler
 
 # From Okabe and Ito's and Paul Tol's colour-blind-safe sets. The keys include every `Model.name`.
 COLORS = {
@@ -28,7 +29,7 @@ STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.edgecolor": "#555555",
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=SERIES),
+    "axes.prop_cycle": cycler(color=SERIES),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 11,
