@@ -18,7 +18,7 @@ parts:
   - caption: Further
     numbered: 1
     chapters:
-  #     - file: book/testing-fit
+      - file: book/testing-fit
       - file: book/smooth-model
   - caption: Your data
     numbered: 1

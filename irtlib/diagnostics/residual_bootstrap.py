@@ -64,8 +64,8 @@ class ResidualTest:
     def items(self) -> pd.DataFrame:
         """By item: the usable `points`, the `largest` deviation, `p_value` and `p_adjusted`.
 
-        Under a true model, the chance that any item has `p_adjusted` at or below 0.05 is 5%. An
-        item whose every point is sparse is not tested, and has missing values.
+        Under a true model, the chance that any item has `p_adjusted` of 0.05 or less is about 5%.
+        An item whose every point is sparse is not tested, and has missing values.
         """
         points, _, largest = self._deviations
         # Step-down: an item competes with the largest among itself and all that fit better.

@@ -117,7 +117,8 @@ def residuals(
     Intervals are equally long `by` "axis" (3 standard deviations each way, or 0 to 100 under
     optimal scoring), or equally full by "data". `theta` replaces the model's default scores in the
     standard method. `estimated` says whether the model was fitted to these very data, which makes
-    generalized residuals vary less; by default that is found out.
+    generalized residuals vary less; by default that is found out. Optimal scoring gets no such
+    allowance, so its residuals are too small: use `residual_test`.
     """
     sample = Sample(model, model.codebook.encode(data), estimated)
     check_options(sample.responses, method, points, by)

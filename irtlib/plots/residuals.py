@@ -75,8 +75,10 @@ def plot_lineup(test: ResidualTest, item: str | int, panels: int = 20, seed: int
 
 def _mark(ax: Axes, residuals: Residuals, row: int, values: Floats, marks: dict[str, Any]) -> None:
     theta, sparse = residuals.theta[row], residuals.sparse[row]
-    style = {"marker": "o", "linestyle": "", "color": COLORS[residuals.model.name]} | marks
+    style: dict[str, Any] = {"marker": "o", "linestyle": "", "color": COLORS[residuals.model.name]}
+    style |= marks
     ax.plot(theta[~sparse], values[row, ~sparse], **style)
-    ax.plot(theta[sparse], values[row, sparse], **style | {"alpha": _SPARSE_ALPHA, "label": None})
+    style.update(alpha=_SPARSE_ALPHA, label=None)
+    ax.plot(theta[sparse], values[row, sparse], **style)
     ax.set_xlabel("Ability θ")
     ax.set_title(residuals.model.items[row], parse_math=False)
