@@ -17,7 +17,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _WORK_PER_THREAD = 1_500_000  # additions; below this, waking a thread costs more than it saves
-_threads: int = numba.config.NUMBA_NUM_THREADS
+_threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 _local = threading.local()
 
 
