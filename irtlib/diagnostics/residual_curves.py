@@ -23,7 +23,7 @@ from irtlib.estimation.optimal_scoring import search_grid
 from irtlib.estimation.registry import marginal_problem
 from irtlib.families import MarginalCurves, SurprisalSplines
 from irtlib.models import Model
-from irtlib.responses import DataError, Responses, ResponsesLike, listing
+from irtlib.responses import DataError, Responses, ResponsesLike
 from irtlib.scoring import best_abilities
 
 METHODS = ("standard", "weighted", "weighted-mean", "generalized")
@@ -72,12 +72,7 @@ class Residuals:
 
     def position(self, item: str | int) -> int:
         """The row of the arrays for an item's name, or its position from 0."""
-        names = self.model.items
-        if isinstance(item, Integral) and 0 <= item < len(names):
-            return int(item)
-        if item not in names:
-            raise DataError(f"There is no item {item!r} among {listing(names)}.")
-        return names.index(item)
+        return self.model.position(item)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each item and point."""

@@ -46,6 +46,14 @@ class Model:
     def items(self) -> tuple[str, ...]:
         return self.codebook.items
 
+    def position(self, item: str | int) -> int:
+        """The place from 0 of an item that is given by name, or by that place."""
+        if item in self.items:
+            return self.items.index(item)
+        if isinstance(item, int | np.integer) and 0 <= item < len(self.items):
+            return int(item)
+        raise DataError(f"The model has no item {item!r}. Its items are {listing(self.items)}.")
+
     @property
     def category_index(self) -> pd.MultiIndex:
         """The (item, score) of each table row."""

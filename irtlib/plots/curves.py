@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from irtlib.arrays import Floats
 from irtlib.models import Model
 from irtlib.plots.style import COLORS, SERIES, category_colors
-from irtlib.responses import DataError, listing
+from irtlib.responses import DataError
 
 Axis = Literal["theta", "arc"]
 Item = str | int  # a name, or a position from 0
@@ -99,14 +99,6 @@ def plot_expected_score(
     return ax
 
 
-def _position(model: Model, item: Item) -> int:
-    if item in model.items:
-        return model.items.index(str(item))
-    if isinstance(item, int | np.integer) and 0 <= item < len(model.items):
-        return int(item)
-    raise DataError(f"The model has no item {item!r}. Its items are {listing(model.items)}.")
-
-
 def _by_category(
     model: Model,
     item: Item,
@@ -116,7 +108,7 @@ def _by_category(
     ax: Axes | None,
     line: dict[str, Any],
 ) -> Axes:
-    position, key = _position(model, item), model.codebook.key
+    position, key = model.position(item), model.codebook.key
     name, codes = model.items[position], model.codebook.categories[position]
     ax = ax or plt.subplots()[1]
     drawn = []
@@ -147,7 +139,7 @@ def _by_item(
         ax.plot(across, table.to_numpy().sum(axis=1), **line)
         return ax
     chosen = [items] if isinstance(items, str | int | np.integer) else items
-    names = [model.items[_position(model, item)] for item in chosen]
+    names = [model.items[model.position(item)] for item in chosen]
     ax = ax or plt.subplots()[1]
     drawn = []
     for name in names:
