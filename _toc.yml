@@ -26,6 +26,7 @@ parts:
       - file: book/your-test
   - caption: Reference
     chapters:
+      - file: book/reference/what-reproduced
       - file: book/reference/your-files
       - file: book/reference/command-line
       - file: book/reference/studies
