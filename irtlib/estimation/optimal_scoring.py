@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -81,10 +82,11 @@ def os_settings(
         bins = max(functions + 1, min(8, int(data.counts.sum()) // data.n_items // 50))
     if weighting not in ("likelihood", "m-bit"):
         raise DataError(f"Unknown weighting {weighting!r}. Use 'likelihood' or 'm-bit'.")
-    if any(number != int(number) for number in (bins, knots, order, seed, cycles or 0)):
-        raise DataError("bins, knots, order, seed and cycles must be whole numbers.")
-    if order < 2 or knots < 0 or functions > MAX_FUNCTIONS:
-        raise DataError(f"Use order >= 2, knots >= 0 and order + knots <= {MAX_FUNCTIONS}.")
+    counts = (bins, knots, order, seed, cycles or 0)
+    if not all(isinstance(n, Real) and n >= 0 and float(n).is_integer() for n in counts):
+        raise DataError("bins, knots, order, seed and cycles must be whole numbers from 0.")
+    if order < 2 or functions > MAX_FUNCTIONS:
+        raise DataError(f"Use order >= 2 and order + knots <= {MAX_FUNCTIONS}.")
     if not 0 <= penalty < np.inf or (penalty > 0 and order < 3):
         raise DataError("The penalty must be 0 or more, and needs splines of order 3 or more.")
     if cycles is not None and cycles < 1:

@@ -101,6 +101,8 @@ def _fit(
         )
     settings: dict[str, Any] = {"max_iterations": int(max_iterations)}
     if priors is not None:
+        if not isinstance(priors, Priors):
+            raise DataError("Give priors as irtlib.Priors(...), or None for no priors.")
         settings["priors"] = priors.to_dict()
     if guessing is not None:
         fixed = np.asarray(guessing, dtype=float).reshape(-1)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from irtlib.estimation.em import Solution
+from irtlib.estimation.em import SD_RANGE, Solution
 from irtlib.families import NormalAbility
 from irtlib.models import Model
-from irtlib.models.flags import BOUNDARY, REVERSED, item_flags, overall_slopes
+from irtlib.models.flags import BOUNDARY, FLAT_SLOPE, REVERSED, item_flags, overall_slopes
 from irtlib.responses import DataWarning, Responses, listing
 from irtlib.scoring import Patterns
 
@@ -41,6 +41,13 @@ def announced(model: Model) -> Model:
             f"The {model.name} fit did not converge in {len(model.history)} iterations; "
             "see model.history and model.flags.",
             ConvergenceWarning,
+            stacklevel=3,
+        )
+    if isinstance(model.ability, NormalAbility) and not FLAT_SLOPE < model.ability.sd < SD_RANGE[1]:
+        warnings.warn(
+            f"The ability's standard deviation is {model.ability.sd:.2f}: the items "
+            "agree either hardly at all or perfectly, so the scores mean little.",
+            DataWarning,
             stacklevel=3,
         )
     flags = item_flags(model.curves, model.ability, model.codebook, model.settings)

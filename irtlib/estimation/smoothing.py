@@ -13,6 +13,7 @@ import numpy as np
 from irtlib.arrays import Bools, Floats, Ints
 from irtlib.compiled import kernel
 from irtlib.compiled.cholesky import factorise, solve
+from irtlib.families.curves import MAX_SLOPE
 from irtlib.families.smooth import Smooth, bend_variances
 
 _FIRST_LEVEL = 0.02
@@ -71,10 +72,12 @@ def _shared_bends(
 
     They shrink to zero where they could be just noise.
     """
+    slopes = slopes.clip(-MAX_SLOPE, MAX_SLOPE)
     certainty = slopes**2 @ (precision * freedom) + 1e-12
     sizes = (
         slopes @ centres / (slopes @ slopes) + slopes @ (precision * (bends - centres)) / certainty
     )
+    sizes = sizes.clip(-1, 1)  # items that are all but steps say nothing, and would let it run off
     kept = np.maximum(0.0, 1 - 2 / (sizes**2 * certainty + 1e-12))
     return np.outer(slopes, sizes * kept), float(kept.sum())
 

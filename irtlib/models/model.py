@@ -16,6 +16,7 @@ from irtlib.families.curves import item_index
 from irtlib.models import storage
 from irtlib.models.flags import item_flags
 from irtlib.responses import Codebook, DataError, Responses, ResponsesLike, listing
+from irtlib.responses.limits import check_size
 from irtlib.scoring import ArcLength, Patterns, Scorer, simulate_scores
 
 
@@ -85,6 +86,8 @@ class Model:
         """
         if not isinstance(self.curves, MarginalCurves):
             raise DataError(f"The {self.name} model has no slopes or thresholds.")
+        if not metric > 0:
+            raise DataError("The metric is 1 (logistic) or 1.7 (normal), or another positive D.")
         if form not in ("threshold", "intercept"):
             raise DataError(f"Unknown form {form!r}. Use 'threshold' or 'intercept'.")
         if form == "threshold":
@@ -214,6 +217,9 @@ class Model:
         """Responses of `persons` drawn from the ability distribution, or of abilities `theta`."""
         rng = np.random.default_rng(seed)
         if theta is None:
+            if not isinstance(persons, int | np.integer) or persons < 0:
+                raise DataError(f"persons must be a whole number of 0 or more, not {persons!r}.")
+            check_size(persons, len(self.items))
             theta = self.ability.from_standard(rng.standard_normal(persons))
         abilities = self.abilities(theta)
         if np.isnan(abilities).any():

@@ -41,4 +41,9 @@ class ArcLength:
     def at(self, theta: Floats, percent: bool = False) -> Floats:
         """Abilities beyond the span, infinite ones too, get the value at its nearer end."""
         scale = self.bits / (self.total or 1.0) * 100 if percent else self.bits
-        return np.asarray(np.interp(theta, self.theta, scale))
+        low, high, last = self.theta[0], self.theta[-1], len(scale) - 1
+        # The steps are equal, so a place is found by arithmetic, which is faster than np.interp.
+        place = (theta.clip(low, high) - low) / ((high - low) or 1.0) * last
+        left = np.fmin(place, last - 1).astype(np.int64)
+        share = place - left
+        return np.asarray((1 - share) * scale[left] + share * scale[left + 1])

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -81,3 +82,16 @@ def test_a_warm_start_changes_no_estimate(fitted):
     half = fitted.data.take(slice(600))
     warm, cold = (irtlib.refit(fitted.model, half, warm) for warm in (True, False))
     assert warm.curves.values == pytest.approx(cold.curves.values, abs=0.003)
+
+
+def test_unrelated_items_leave_the_rasch_model_no_spread():
+    with pytest.warns(irtlib.DataWarning, match="standard deviation is 0"):
+        irtlib.fit_rasch(np.array(list(product([0, 1], repeat=6))))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
+@pytest.mark.parametrize("name", irtlib.estimation.FITTERS)
+def test_identical_items_give_finite_scores(name):
+    data = np.tile(np.random.default_rng(0).integers(2, size=(200, 1)), 5)
+    scores = irtlib.estimation.FITTERS[name](data).score(data)
+    assert np.isfinite(scores.theta).all() and np.corrcoef(scores.theta, data[:, 0])[0, 1] > 0.99
