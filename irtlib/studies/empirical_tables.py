@@ -10,7 +10,7 @@ from irtlib.responses import Responses
 
 
 def published_table(number: int) -> pd.DataFrame:
-    """Table 1 or 2 of Wallmark, Ramsay, Li and Wiberg (doi:10.3102/10769986231207879)."""
+    """Table 1, 2 or 3 of Wallmark, Ramsay, Li and Wiberg (doi:10.3102/10769986231207879)."""
     return pd.read_csv(bundled(f"data/results/paper_table{number}.csv"))
 
 
