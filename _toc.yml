@@ -32,6 +32,7 @@ parts:
       - file: book/reference/studies
       - file: book/reference/instructors
       - file: book/reference/from-r
+      - file: book/reference/speed
       - file: book/reference/api
       - file: book/reference/architecture
       - file: book/reference/writing-chapters

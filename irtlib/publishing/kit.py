@@ -140,7 +140,8 @@ def answer(
     value, names = float(value), _callers_names()
     if not math.isfinite(value) or not tolerance > 0:
         raise ValueError(f"An answer must be finite and its tolerance positive: {value}.")
-    digits = max(0, math.ceil(-math.log10(tolerance)))
+    counted = value.is_integer() and tolerance >= 0.1
+    digits = 0 if counted else max(0, math.ceil(-math.log10(tolerance)))
     slips = {advice: float(wrong) for advice, wrong in (mistakes or {}).items()}
     asked = fill(what, names, str)
     about = {
