@@ -83,10 +83,8 @@ def _score_variance(
         for row in range(layout.offsets[item], layout.offsets[item + 1]):
             persons = np.flatnonzero(answers == layout.category[row])
             pairs = patterns.spread(weights, windows, persons, from_item=item)
-            later = np.zeros((size + 1 - own.start, len(by_sd)))
-            _expected_scores(pairs, flat, layout.offsets, starts, item, later)
-            later[-1] = pairs[row] * by_sd
-            products[own, own.start :] += jacobian[row, : own.stop - own.start] @ later.T
+            _add_products(pairs, flat, layout.offsets, starts, item, row, products)
+            products[own, -1] += jacobian[row, : own.stop - own.start] @ (pairs[row] * by_sd)
 
     def add_means(part: slice) -> None:
         arguments = weights[part], windows[part], flat, layout.offsets, starts
@@ -103,20 +101,32 @@ def _score_variance(
 
 
 @kernel
-def _expected_scores(
-    counts: Floats, jacobian: Floats, offsets: Ints, starts: Ints, first_item: int, out: Floats
+def _add_products(
+    pairs: Floats,
+    jacobian: Floats,
+    offsets: Ints,
+    starts: Ints,
+    own_item: int,
+    own_row: int,
+    products: Floats,
 ) -> None:
-    """Counts times derivatives, at each node, for the parameters of `first_item` and later ones."""
-    columns = len(jacobian) // len(counts)
-    for item in range(first_item, len(starts) - 1):
+    """One response's scores times those of the responses paired with it, from its item onwards."""
+    columns, nodes = len(jacobian) // len(pairs), pairs.shape[1]
+    partner = np.empty((1, nodes))
+    for item in range(own_item, len(starts) - 1):
         for value in range(starts[item + 1] - starts[item]):
-            for q in range(0, counts.shape[1], WIDTH):
+            for q in range(0, nodes, WIDTH):
                 summed = splat(0.0)
                 for row in range(offsets[item], offsets[item + 1]):
-                    summed = summed + load(counts, row, q) * load(
-                        jacobian, row * columns + value, q
+                    summed = summed + load(pairs, row, q) * load(jacobian, row * columns + value, q)
+                store(partner, 0, q, summed)
+            for own in range(starts[own_item + 1] - starts[own_item]):
+                summed = splat(0.0)
+                for q in range(0, nodes, WIDTH):
+                    summed = summed + load(partner, 0, q) * load(
+                        jacobian, own_row * columns + own, q
                     )
-                store(out, starts[item] + value - starts[first_item], q, summed)
+                products[starts[own_item] + own, starts[item] + value] += total(summed)
 
 
 @kernel
