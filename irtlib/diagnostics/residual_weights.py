@@ -10,11 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from irtlib.arrays import Floats
-from irtlib.compiled import kernel
-from irtlib.compiled.lanes import WIDTH, load, padded, round_up, store
+from irtlib.compiled.lanes import padded, round_up
 from irtlib.families import Ability
 from irtlib.scoring import Patterns, blocks
-from irtlib.scoring.patterns import Rows, aligned_zeros
+from irtlib.scoring.patterns import add_weights, aligned_zeros
 
 Weighting = Callable[[slice], Floats]
 
@@ -108,15 +107,7 @@ def weighted_counts(patterns: Patterns, weighting: Weighting, points: int) -> Fl
     """How much weight gave each response at each point [table row, point]."""
     bundled = aligned_zeros(patterns.size, round_up(points))
     for part in blocks(patterns, bundled.shape[1]):
-        _add_weights(patterns.rows[part], weighting(part), bundled)
+        rows = patterns.rows[part]
+        whole = np.tile([0, bundled.shape[1]], (len(rows), 1))
+        add_weights(rows, 0, weighting(part), whole, np.arange(len(rows)), bundled)
     return patterns.unbundle(bundled)[:, :points]
-
-
-@kernel
-def _add_weights(rows: Rows, weights: Floats, bundled: Floats) -> None:
-    for person in range(len(rows)):
-        for q in range(0, weights.shape[1], WIDTH):
-            weight = load(weights, person, q)
-            for bundle in range(rows.shape[1]):
-                row = rows[person, bundle]
-                store(bundled, row, q, load(bundled, row, q) + weight)

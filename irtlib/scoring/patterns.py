@@ -86,7 +86,7 @@ class Patterns:
         """
         bundled = aligned_zeros(self.size, weights.shape[1])
         first_bundle = int(np.count_nonzero(self._stride[: from_item + 1] == 1)) - 1
-        _spread(self.rows, first_bundle, weights, windows, persons, bundled)
+        add_weights(self.rows, first_bundle, weights, windows, persons, bundled)
         return self.unbundle(bundled)
 
     def answered(self) -> Ints:
@@ -185,9 +185,10 @@ def _tally(rows: Rows, groups: Ints, weights: Floats, bundled: Floats) -> None:
 
 
 @kernel
-def _spread(
+def add_weights(
     rows: Rows, first_bundle: int, weights: Floats, windows: Ints, persons: Ints, bundled: Floats
 ) -> None:
+    """Add each person's weights, within their window, to the counts of their patterns."""
     for person in persons:
         for q in range(windows[person, 0], windows[person, 1], WIDTH):
             weight = load(weights, person, q)
