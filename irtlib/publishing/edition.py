@@ -135,6 +135,8 @@ def _site_cells(cell: NotebookNode) -> Iterator[NotebookNode]:
             if width := output.metadata["image/png"].get("width"):
                 image["width"] = f"{width}px"
             figure = {"name": facts["name"], "caption": facts["caption"]}
+            if facts["wide"]:
+                figure["classes"] = "side-by-side"
             parts.append(_output_cell(output, mystnb={"figure": figure, "image": image}))
             if "hide-output" in tags:
                 parts[-1].metadata["tags"].append("hide-output")

@@ -4,7 +4,9 @@ Each call makes ordinary notebook output, so a chapter also runs in Jupyter or b
 output's `irtlib` metadata tells the site builder what it is.
 """
 
+import html
 import io
+import itertools
 import math
 import re
 import sys
@@ -75,7 +77,9 @@ def show(name: str, caption: LiteralString, *, alt: LiteralString) -> None:
     content = {"image/png": b64encode(image.getvalue()).decode()}
     names = _callers_names()
     width = round(figure.get_figwidth() * 110)
-    _figure(content, name, fill(caption, names), fill(alt, names, str), width=width)
+    panels = [axes.get_position() for axes in figure.axes if axes.get_label() != "<colorbar>"]
+    wide = any(panel.width < 0.5 < panel.x1 for panel in panels)  # a second panel across
+    _figure(content, name, fill(caption, names), fill(alt, names, str), wide, width=width)
 
 
 def slider(
@@ -108,8 +112,7 @@ def table(
     if caption:
         _say(caption, _callers_names(), kind="table-caption")
     with pd.option_context("display.max_colwidth", None):
-        plain, rich = cells.to_string(index=index), cells.to_html(index=index, border=0)
-    rich = re.sub(r"<td>([^<]*[^\W\d]{3}[^<]*)<", r'<td><span class="words">\1</span><', rich)
+        plain, rich = cells.to_string(index=index), _table_html(cells, index)
     display({"text/plain": plain, "text/html": rich}, raw=True)
 
 
@@ -165,19 +168,36 @@ def _say(template: str, names: dict[str, Any], kind: str = "prose") -> None:
         display({"text/markdown": text}, raw=True, metadata={"irtlib": {"kind": kind}})
 
 
-def _figure(content: dict[str, str], name: str, caption: str, alt: str, **size: int) -> None:
+def _figure(
+    content: dict[str, str], name: str, caption: str, alt: str, wide: bool = False, **size: int
+) -> None:
     alt, caption = " ".join(alt.split()), " ".join(caption.split())
-    about = {"kind": "figure", "name": name, "caption": caption, "alt": alt}
+    about = {"kind": "figure", "name": name, "caption": caption, "alt": alt, "wide": wide}
     metadata = {"irtlib": about, "image/png": {"alt": alt, **size}}
     display({**content, "text/plain": f"<Figure {name}>"}, raw=True, metadata=metadata)
     display({"text/markdown": caption}, raw=True, metadata={"irtlib": {"kind": "caption"}})
+
+
+def _table_html(cells: pd.DataFrame, index: bool) -> str:
+    """pandas' table, with the index's names beside the headings, and columns of words marked."""
+    head, body = cells.to_html(index=index, index_names=False, border=0).split("</thead>")
+    marks = [
+        ' class="words"' if any(re.search(r"[^\W\d]{3}", text) for text in column) else ""
+        for _, column in cells.items()
+    ]
+    corner = [(' class="words"', name or "") for name in cells.index.names] if index else []
+    labels = [*corner, *zip(marks, cells.columns.get_level_values(-1), strict=True)]
+    row = "".join(f"<th{mark}>{html.escape(str(label))}</th>" for mark, label in labels)
+    in_turn = itertools.cycle(marks)
+    body = re.sub("<td>", lambda _: f"<td{next(in_turn)}>", body)
+    return f"{head.rpartition('<tr')[0]}<tr>{row}</tr></thead>{body}"
 
 
 def _cell_text(value: Any, digits: int) -> str:
     if pd.isna(value) is True:
         return ""
     if isinstance(value, float | np.floating):
-        return f"{value:z,.{digits}f}".replace("-", "−")
+        return f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     return f"{value:,}".replace("-", "−") if isinstance(value, int | np.integer) else str(value)

@@ -103,6 +103,14 @@ def test_the_menu_works_on_a_phone(page, address):
     expect(page).to_have_url(f"{address}gpc.html")
 
 
+def test_only_panels_side_by_side_scroll_on_a_phone(page, address):
+    page.set_viewport_size(NARROW)
+    visit(page, f"{address}primer.html")
+    one, two = (page.locator(f"#fig-primer-{name} img") for name in ("groups", "real"))
+    assert one.bounding_box()["width"] < NARROW["width"] < two.bounding_box()["width"]
+    assert two.evaluate("image => (image.parentNode.scrollLeft = 99, image.parentNode.scrollLeft)")
+
+
 @pytest.mark.parametrize("name", WITH_SLIDERS)
 def test_each_slider_changes_its_plot_from_the_keyboard(page, address, name):
     visit(page, f"{address}{name}.html")
