@@ -76,7 +76,7 @@ def plot_q3(q3: pd.DataFrame, *, reach: float = 0.4, ax: Axes | None = None) -> 
     ax = ax or plt.subplots()[1]
     values = np.where(np.eye(len(q3), dtype=bool), np.nan, q3.to_numpy())
     shades = plt.get_cmap("RdBu_r").with_extremes(bad="#cccccc")
-    image = ax.imshow(values, cmap=shades, vmin=-reach, vmax=reach)
+    image = ax.imshow(values, cmap=shades, vmin=-reach, vmax=reach, aspect="auto")
     ax.figure.colorbar(image, ax=ax, label="Correlation of residuals", extend="both", shrink=0.8)
     if _name_items(ax.xaxis, q3.columns, rotation=90) and _name_items(ax.yaxis, q3.index):
         ax.set(xlabel="Item", ylabel="Item")
