@@ -26,7 +26,7 @@ def model_from_parameters(
     """
     if name not in _NAMES:
         raise DataError(f"Cannot build {name!r} from parameters. Use one of {listing(_NAMES)}.")
-    table = pd.DataFrame(parameters).rename(columns={"b": "b1"})
+    table = _with_one_first_threshold(pd.DataFrame(parameters))
     if name in EQUAL_SLOPES and "a" not in table:
         table["a"] = 1.0
     steps = [column for column in table if str(column).startswith("b")]
@@ -55,6 +55,15 @@ def model_from_parameters(
     values = _values(name, table, metric, np.take_along_axis(thresholds, to_the_left, axis=1))
     curves = FAMILIES[name](Layout(codebook.sizes), values)
     return Model(name, codebook, curves, NormalAbility(sd), (-_ARC_REACH * sd, _ARC_REACH * sd))
+
+
+def _with_one_first_threshold(table: pd.DataFrame) -> pd.DataFrame:
+    """For a mixed test, R's mirt puts right/wrong items' thresholds in `b` and others' in `b1`."""
+    if not ("b" in table and "b1" in table):
+        return table.rename(columns={"b": "b1"})
+    if (table["b"].notna() & table["b1"].notna()).any():
+        raise DataError("An item has both b and b1. Give its first threshold once.")
+    return table.assign(b1=table["b1"].fillna(table["b"])).drop(columns="b")
 
 
 def _codes(steps: list[Any], lowest: Code | None) -> list[Code]:

@@ -44,3 +44,11 @@ def test_models_are_immutable(fitted):
         fitted.model.converged = False
     with pytest.raises(ValueError, match="read-only"):
         fitted.model.curves.values[0, 0] = 9
+
+
+def test_mirts_table_for_a_mixed_test_has_both_b_and_b1():
+    mixed = {"b": [0.5, np.nan], "b1": [np.nan, -1], "b2": [np.nan, 1]}
+    thresholds = irtlib.model_from_parameters("pcm", mixed).parameters[["b1", "b2"]]
+    np.testing.assert_allclose(thresholds, [[0.5, np.nan], [-1, 1]])
+    with pytest.raises(irtlib.DataError, match="both b and b1"):
+        irtlib.model_from_parameters("pcm", mixed | {"b": [0.5, 0.5]})
