@@ -1,7 +1,7 @@
 """Classical item statistics and reliability.
 
-Scores count an item's categories 0, 1, 2, ..., or 1 for the right option. Every response that was
-given is used, and a missing one is never counted as wrong.
+Scores are the codes, counted from the test's lowest, or 1 for the right option. Every response
+that was given is used, and a missing one is never counted as wrong.
 """
 
 from collections.abc import Iterable
@@ -26,10 +26,10 @@ class _Moments:
     def __init__(self, responses: Responses) -> None:
         layout = Layout(responses.codebook.sizes)
         self._owner, self._items = layout.item, responses.n_items
-        counts, points = responses.counts, responses.codebook.points
+        counts, marks = responses.counts, responses.codebook.marks
         self.answered = self.by_item(counts)
-        self.mean = self.by_item(counts * points) / self.answered
-        self.distance = np.nan_to_num(points - self.mean[layout.item])
+        self.mean = self.by_item(counts * marks) / self.answered
+        self.distance = np.nan_to_num(marks - self.mean[layout.item])
         self.squares = self.by_item(counts * self.distance**2)
         parts = map_in_threads(
             lambda part: _sum_rests(responses.scores[part], layout.offsets, self.distance),
@@ -76,7 +76,7 @@ def classical_statistics(data: ResponsesLike) -> pd.DataFrame:
         "answered": moments.answered.astype(np.int64),
         "mean": moments.mean,
         "sd": np.sqrt(moments.squares / np.maximum(moments.answered - 1, 0)),
-        "facility": moments.mean / (responses.codebook.sizes - 1),
+        "facility": moments.mean / responses.codebook.top_marks,
         "item_rest": moments.item_rest(),
         "alpha_without": moments.alpha(without_each=True),
     }
@@ -98,7 +98,7 @@ def category_statistics(data: ResponsesLike) -> pd.DataFrame:
     columns = {
         "count": responses.counts,
         "share": responses.counts / moments.answered.repeat(book.sizes),
-        "points": book.points.astype(np.int64),
+        "points": book.marks if (book.marks % 1).any() else book.marks.astype(np.int64),
         "rest": (moments.rests / moments.persons - mean.repeat(book.sizes)) / sd.repeat(book.sizes),
     }
     rows = [(i, c) for i, codes in zip(book.items, book.categories, strict=True) for c in codes]

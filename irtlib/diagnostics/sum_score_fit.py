@@ -46,7 +46,7 @@ def s_x2(
         right = chances[model.codebook.points == 1]
         chances = np.stack([1 - right, right], axis=1).reshape(-1, right.shape[1])
     joint = joint_with_sum(layout, chances, np.exp(quadrature.log_weights))
-    sums = scored.sum_scores().astype(np.int64)
+    sums = np.maximum(scored.scores, 0).sum(axis=1, dtype=np.int32).astype(np.int64)
     if responses.scores.min(initial=0) < 0:
         sums += _draw_missing_points(model, responses, np.random.default_rng(seed))
     observed = np.zeros(joint.shape[::-1], np.int32)

@@ -53,9 +53,37 @@ class Codebook:
 
     @cached_property
     def points(self) -> Floats:
-        """What each item category adds to the sum score, in table order."""
+        """The models' score for each category, in table order: 0, 1, 2, ... or 1 for the key."""
         places = np.array([place for codes in self.categories for place in range(len(codes))])
         return (places if self.key is None else places == np.repeat(self.key, self.sizes)) * 1.0
+
+    @cached_property
+    def marks(self) -> Floats:
+        """What each item category adds to the sum score: its code, less the test's lowest.
+
+        Unlike `points`, this keeps the gap where nobody got a mark. Codes that are listed from high
+        to low count backwards. Labels, options and codes in any other order have their `points`.
+        """
+        numeric = [c for c in self.categories if c and not any(isinstance(v, str) for v in c)]
+        if self.key is not None or not numeric:
+            return self.points
+        lowest, marks = min(float(min(codes)) for codes in numeric), []
+        for codes in self.categories:
+            own = [code for code in codes if not isinstance(code, str)]
+            if len(own) == len(codes) and own == sorted(own):
+                marks += [code - lowest for code in own]
+            elif len(own) == len(codes) and own == sorted(own, reverse=True):
+                marks += [own[0] + own[-1] - code - lowest for code in own]
+            else:
+                marks += range(len(codes))
+        return np.array(marks, dtype=float)
+
+    @cached_property
+    def top_marks(self) -> Floats:
+        """The highest of each item's `marks`."""
+        tops = np.zeros(len(self.items))
+        np.maximum.at(tops, np.arange(len(tops)).repeat(self.sizes), self.marks)
+        return tops
 
     def encode(self, data: "ResponsesLike") -> "Responses":
         """The same responses in exactly this codebook.
@@ -257,8 +285,15 @@ class Responses:
         return Responses(scores, book, self.ids)
 
     def sum_scores(self) -> Floats:
-        """Each person's sum of `codebook.points`; a missing response adds nothing."""
-        totals: Floats = np.maximum(self.scored().scores, 0).sum(axis=1, dtype=np.int32) * 1.0
+        """Each person's sum of marks, counted from the test's lowest code or by the key.
+
+        A missing response adds nothing.
+        """
+        sizes, totals = self.codebook.sizes, np.zeros(self.n_persons)
+        for scores, marks in zip(
+            self.scores.T, np.split(self.codebook.marks, sizes.cumsum()), strict=False
+        ):
+            totals += np.append(marks, 0.0)[scores]
         return totals
 
 

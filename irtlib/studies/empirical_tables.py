@@ -22,7 +22,7 @@ def describe_test(data: Responses) -> dict[str, float]:
         "items": data.n_items,
         "dichotomous": int((sizes == 2).sum()),
         "polytomous": int((sizes > 2).sum()),
-        "maximum": int((sizes - 1).sum()),
+        "maximum": float(data.codebook.top_marks.sum()),
         "mean": sums.mean(),
         "sd": sums.std(),
         "skewness": float(np.asarray(sums.skew())),

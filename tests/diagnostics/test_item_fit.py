@@ -260,3 +260,20 @@ def test_an_item_that_is_noisy_for_the_rasch_model_is_named():
     data = irtlib.model_from_parameters("2pl", {"a": slopes, "b": np.zeros(20)}).simulate(1000)
     review = irtlib.items_to_review(irtlib.fit_rasch(data), data)
     assert review.query("check == 'noisy'")["item"].tolist() == ["I1"]
+
+
+@pytest.mark.parametrize(("lowest", "unit"), [(0, 1), (1, 1), (0, 0.5)])
+def test_a_mark_that_nobody_got_does_not_lower_the_others(lowest, unit):
+    marks = irtlib.load_dataset("nat2018").to_frame().iloc[:40].astype(int)
+    marks = unit * marks.assign(I1=marks.I17.clip(1), I2=4 * marks.I2, I3=1)
+    assert sorted(set(marks.I28 / unit)) == [0, 1, 3, 4]
+    data = irtlib.as_responses(marks + lowest)
+    totals, items = marks.sum(axis=1), marks.shape[1]
+    assert_allclose(data.sum_scores(), totals)
+    table = irtlib.classical_statistics(data)
+    assert_allclose(table["mean"], marks.mean())
+    assert_allclose(table["facility"], (marks.mean() / marks.max()))
+    alpha = items / (items - 1) * (1 - marks.var().sum() / totals.var())
+    assert irtlib.coefficient_alpha(data) == pytest.approx(alpha)
+    turned = irtlib.reverse_scores(data, ["I28"])
+    assert_allclose(turned.sum_scores(), totals + 4 * unit - 2 * marks.I28)
