@@ -63,7 +63,10 @@ def estimate_smooth(data: Responses, *, rounds: int = MAX_ROUNDS, rising: bool =
         settled = bool(np.abs(updated.extra_df - curves.extra_df).mean() < _SETTLED_DF)
         curves = updated
     whole = replace(solution, converged=settled and solution.converged, log_likelihoods=history)
-    return marginal_model("smooth", data, whole, settings)
+    model = marginal_model("smooth", data, whole, settings)
+    if model.curves is whole.curves:
+        return model
+    return replace(model, settings={"directions": [-d for d in settings["directions"]]})  # mirrored
 
 
 def smooth_problem(

@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 import irtlib
+from irtlib.estimation import smooth
 from irtlib.estimation.registry import marginal_problem
 from irtlib.estimation.smoothing import _posterior
 
@@ -96,3 +97,13 @@ def test_posterior_moments_agree_with_lapack():
     expected = inverse @ mean[0]
     _posterior((root @ root.T)[None], precision, np.array([6]), mean, variance)
     assert mean[0] == pytest.approx(expected) and variance[0] == pytest.approx(inverse.diagonal())
+
+
+def test_a_fit_that_ends_upside_down_gets_the_same_bands(monkeypatch):
+    data = irtlib.load_dataset("nat2018").select(range(9, 17))
+    upright, start = irtlib.fit_smooth(data), smooth._start
+    monkeypatch.setattr(smooth, "_start", lambda responses: start(responses).mirrored())
+    turned = irtlib.fit_smooth(data)
+    assert turned.settings == upright.settings
+    bands = [irtlib.confidence_bands(model, data, [-2, 0, 2])[0] for model in (upright, turned)]
+    np.testing.assert_allclose(*bands, atol=1e-3)
