@@ -17,7 +17,11 @@ from irtlib.responses.errors import DataError, listing
 from irtlib.responses.limits import check_size, too_many_categories
 
 _SLOTS = 120  # room for several spellings of each category, within an int8
-_BLOCK_CELLS = 1 << 20
+_OTHER = 61
+_BLOCK_CELLS = 1 << 21
+_FEWEST_LINES = 8
+
+Codes = Sequence[Code | None]
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Cells:
 
     names: tuple[str, ...]
     slots: Scores
-    codes: Sequence[Sequence[Code | None]]
+    codes: Sequence[Codes]
     ids: pd.Index | None = None
     orders: dict[str, tuple[Code, ...]] = field(default_factory=dict)  # of ordered categoricals
     named: bool = True
@@ -55,12 +59,14 @@ class Cells:
             origins=tuple(places),
         )
 
-    def numbers(self, rows: slice = slice(None)) -> Floats:
-        """The cells that are numbers, and NaN for the others."""
-        lookup = np.full((len(self.names), _SLOTS + 1), np.nan)
-        for values, codes in zip(lookup, self.codes, strict=True):
-            values[: len(codes)] = [None if isinstance(code, str) else code for code in codes]
-        return lookup[np.arange(len(self.names)), self.slots[rows]]
+    def numbers(self, rows: slice = slice(None), otherwise: float = np.nan) -> Floats:
+        """The cells that are numbers, and `otherwise` for the rest."""
+        values, starts = [], []
+        for codes in self.codes:
+            values.append(otherwise)  # where slot -1 leads
+            starts.append(len(values))
+            values += [otherwise if c is None or isinstance(c, str) else c for c in codes]
+        return np.array(values, float).take(self.slots[rows] + np.array(starts))
 
     def positions(self, categories: Sequence[Sequence[Code]]) -> Scores:
         """Each cell's position among its column's categories; -1 where it is missing."""
@@ -159,9 +165,9 @@ def _counts_from_zero(index: pd.Index) -> bool:
     return plain and index.equals(pd.RangeIndex(len(index)))
 
 
-def _tabulate_columns(frame: pd.DataFrame) -> tuple[Scores, list[list[Code | None]]]:
+def _tabulate_columns(frame: pd.DataFrame) -> tuple[Scores, list[Codes]]:
     slots = np.empty(frame.shape[::-1], np.int8)
-    codes = []
+    codes: list[Codes] = []
     for column, (_, cells) in enumerate(frame.items()):
         try:
             found, values = pd.factorize(cells)
@@ -178,46 +184,59 @@ def _tabulate_columns(frame: pd.DataFrame) -> tuple[Scores, list[list[Code | Non
     return np.ascontiguousarray(slots.T), codes
 
 
-def _tabulate_numbers(table: pd.DataFrame | NDArray[Any]) -> tuple[Scores, list[list[Code | None]]]:
+def _tabulate_numbers(table: pd.DataFrame | NDArray[Any]) -> tuple[Scores, list[Codes]]:
+    """Small whole numbers are their own slots. A column with any other is tabulated as text is."""
     persons, items = table.shape
     slots = np.empty((persons, items), np.int8)
-    values, sizes = np.empty((items, _SLOTS)), np.zeros(items, np.int64)
-    shortcuts = np.full((items, 128), -1, np.int8)
-    step = _BLOCK_CELLS // max(items, 1)  # in blocks, so that no full copy in floats is made
-    for start in range(0, persons, step):
-        block = table if persons <= step else table[start : start + step]
-        if isinstance(block, pd.DataFrame):
-            block = block.to_numpy(float, na_value=np.nan)
-        numbers = np.require(block, float, ("C", "W"))
-        _assign_slots(numbers, slots[start : start + step], values, sizes, shortcuts)
-    return slots, [
-        [_number_code(value) for value in row[:size].tolist()]
-        for row, size in zip(values, sizes.tolist(), strict=True)
-    ]
+    by_row = isinstance(table, np.ndarray) and not table.flags.f_contiguous
+    length, breadth = (persons, items) if by_row else (items, persons)
+    step = max(_FEWEST_LINES, _BLOCK_CELLS // max(breadth, 1))  # no full copy in floats is made
+    for start in range(0, length, step):
+        part = slice(start, start + step)
+        if isinstance(table, pd.DataFrame):
+            block = table if length <= step else table.iloc[:, part]
+            lines = block.to_numpy(float, na_value=np.nan).T
+        else:
+            lines = table[part] if by_row else table.T[part]
+        lines = np.ascontiguousarray(lines, float).view()
+        lines.flags.writeable = False  # one compiled version serves every caller
+        (slots if by_row else slots.T)[part] = _small_numbers(lines)
+    seen = _slots_in_use(slots).tolist()
+    codes = [_numbers_in(bits) for bits in seen]
+    if odd := [column for column, bits in enumerate(seen) if bits >> _OTHER & 1]:
+        slots[:, odd], others = _tabulate_columns(pd.DataFrame(table, copy=False).iloc[:, odd])
+        for column, found in zip(odd, others, strict=True):
+            codes[column] = found
+    return slots, codes
 
 
-_number_code = lru_cache(maxsize=1024)(to_code)
+@lru_cache(maxsize=1024)
+def _numbers_in(bits: int) -> Codes:
+    return tuple(number if bits >> number & 1 else None for number in range(bits.bit_length()))
 
 
 @kernel
-def _assign_slots(
-    block: Floats, slots: Scores, values: Floats, sizes: Ints, shortcuts: Scores
-) -> None:
-    """Number each column's values as they first appear, until the column is crowded."""
-    for person in range(block.shape[0]):
-        for item in range(block.shape[1]):
-            value = block[person, item]
-            small = 0 <= value < 128 and value == int(value)
-            slot = shortcuts[item, int(value)] if small else -1
-            if slot < 0 and sizes[item] < values.shape[1] and not np.isnan(value):
-                slot = 0
-                while slot < sizes[item] and values[item, slot] != value:
-                    slot += 1
-                values[item, slot] = value
-                sizes[item] = max(sizes[item], slot + 1)
-                if small:
-                    shortcuts[item, int(value)] = slot
-            slots[person, item] = slot
+def _small_numbers(lines: Floats) -> Scores:
+    """Whole numbers from 0 to under _OTHER as they are, NaN as -1, and the rest as _OTHER."""
+    slots = np.empty(lines.shape, np.int8)
+    for line in range(lines.shape[0]):
+        for place in range(lines.shape[1]):
+            value = lines[line, place]
+            small = (value >= 0) & (value < _OTHER) & (value == np.floor(value))
+            slots[line, place] = np.int32(value if small else -1.0 if np.isnan(value) else _OTHER)
+    return slots
+
+
+@kernel
+def _slots_in_use(slots: Scores) -> Ints:
+    """For each column, a number with a bit set for each slot that occurs."""
+    seen = np.zeros(slots.shape[1], np.int64)
+    for person in range(slots.shape[0]):
+        for item in range(slots.shape[1]):
+            seen[item] |= 1 << (np.int64(slots[person, item]) + 1 & 63)
+    for item in range(slots.shape[1]):
+        seen[item] >>= 1  # the lowest bit was for empty cells
+    return seen
 
 
 @kernel

@@ -182,27 +182,28 @@ def _counts_up(cells: Cells, place: int) -> bool:
 def _totals(cells: Cells, used: list[list[Code]], places: list[int]) -> set[int]:
     """Columns that are the sum of the columns just before them, or just after them."""
     places = [p for p in places if used[p] and not isinstance(used[p][-1], str)]
-    if len(places) < 3:
+    named = {place for place in places if hint(cells.names[place]) is Hint.TOTAL}
+    if len(places) < 3 or not (named or any(len(used[place]) > 2 for place in places)):
         return set()
     rows = slice(None, None, -(-len(cells.slots) // _SAMPLE_ROWS))
-    sample = np.nan_to_num(cells.numbers(rows)[:, places], copy=False).clip(-1e4, 1e4)
+    sample = cells.numbers(rows, otherwise=0.0).clip(-1e4, 1e4)
     # Equal weighted sums over the persons stand for equal columns.
     prints = (_WEIGHTS[: len(sample)] @ (100 * sample).round().astype(np.int64)).tolist()
-    varied = (sample != sample[0]).sum(axis=0) >= MIN_PERSONS // 2
+
+    def varies(place: int) -> bool:
+        unlike_first = int(np.count_nonzero(sample[:, place] != sample[0, place]))
+        return len(used[place]) > 2 and unlike_first >= MIN_PERSONS // 2
+
     totals = set()
-    for order in (range(len(places)), range(len(places) - 1, -1, -1)):
+    for order in (places, places[::-1]):
         running, previous, earlier = 0, 0, set()
-        for column in order:
-            place = places[column]
-            plausible = varied[column] and len(used[place]) > 2
-            if running - prints[column] in earlier and (
-                plausible or hint(cells.names[place]) is Hint.TOTAL
-            ):
+        for place in order:
+            if running - prints[place] in earlier and (place in named or varies(place)):
                 totals.add(place)
-            elif prints[column] and place not in totals:
+            elif prints[place] and place not in totals:
                 if running:
                     earlier.add(previous)
-                running, previous = running + prints[column], running
+                running, previous = running + prints[place], running
     return totals
 
 

@@ -4,7 +4,9 @@ import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import chain, count, islice, pairwise
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -68,6 +70,7 @@ def read_table(
     return _without_labelled_rows(table)
 
 
+@lru_cache(maxsize=1024)
 def _comparable(cell: str) -> Code | None:
     code = to_code(cell)
     return None if code is None else fold(code)
@@ -207,9 +210,8 @@ def _without_labelled_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series
     """Take out the key and the rows of totals that people put first or last."""
     blank = np.ones(len(table), bool)
     for _, column in table.items():
-        blank &= np.array([not text.strip() for text in column.cat.categories], bool)[
-            column.cat.codes
-        ]
+        coded = cast(pd.Categorical, column.array)
+        blank &= np.array([not text.strip() for text in coded.categories], bool)[coded.codes]
     filled = np.flatnonzero(~blank)
     edges = np.union1d(filled[:3], filled[-8:])
     key, labelled = None, {}

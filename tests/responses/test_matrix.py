@@ -5,7 +5,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from irtlib.responses import Codebook, DataError, DataWarning, Responses, as_responses, for_fitting
+from irtlib.responses import (
+    Codebook,
+    DataError,
+    DataWarning,
+    Responses,
+    as_responses,
+    cells,
+    for_fitting,
+)
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -118,3 +126,19 @@ def test_a_damaged_codebook_is_refused(table, change):
 def test_what_is_not_a_table_of_responses_is_refused(given, message):
     with pytest.raises(DataError, match=message):
         as_responses(given)
+
+
+@pytest.mark.parametrize("kind", ["frame", "rows", "columns", "strided"])
+@pytest.mark.parametrize("block_cells", [100, 10**6])
+def test_numbers_of_every_size_keep_their_codes(kind, block_cells, monkeypatch):
+    monkeypatch.setattr(cells, "_BLOCK_CELLS", block_cells)
+    rng = np.random.default_rng(0)
+    scales = [[0, 1], [2, 60], [60, 61, 62], [0, 0.5, 1], [-1, 0, 1], [1, 200, 1e10], [np.nan]] * 3
+    table = np.column_stack([rng.choice([*scale, np.nan], 90) for scale in scales])
+    given = {
+        "frame": pd.DataFrame(table),
+        "rows": table,
+        "columns": np.asfortranarray(table),
+        "strided": table.repeat(2, axis=0)[::2],
+    }
+    np.testing.assert_array_equal(cells.tabulate(given[kind]).numbers(), table)
