@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import pandas as pd
 
 import irtlib
 from benchmarks.inputs import Inputs
@@ -17,16 +18,16 @@ from irtlib import plots
 from irtlib.estimation import FITTERS
 
 Operation = Callable[[], object]
+FITS = {"scored": ("gpc", "pcm", "graded", "os", "smooth"), "binary": ("rasch", "2pl", "3pl")}
 
 
 def operations(inputs: Inputs, folder: Path) -> Iterator[tuple[str, Operation]]:
-    """Fits start from a bare DataFrame, and no operation finds tables cached by another."""
-    for data, names in (
-        (inputs.scored, ("gpc", "pcm", "graded", "os", "smooth")),
-        (inputs.binary, ("rasch", "2pl", "3pl")),
-    ):
-        for name in names if data else ():
-            yield f"fit {name}", partial(FITTERS[name], data.to_frame())
+    """Fits start from a DataFrame of the file that the peers read, and no table is cached."""
+    for kind, names in FITS.items():
+        if getattr(inputs, kind):
+            frame = pd.read_csv(folder / f"{kind}.csv")
+            for name in names:
+                yield f"fit {name}", partial(FITTERS[name], frame)
     if inputs.scored is None:
         guessing = irtlib.fit_3pl(inputs.binary)
         yield "residual test 3pl", lambda: irtlib.residual_test(guessing, inputs.binary)
