@@ -6,6 +6,7 @@ whatever vector registers the processor has. Each function's Python body is its 
 what runs with the JIT off. Arrays must be C-contiguous, with rows a multiple of WIDTH long.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -37,6 +38,11 @@ def padded(array: Floats, fill: float = 0.0) -> Floats:
     return result
 
 
+def trimmed(table: Floats, columns: int) -> Floats:
+    """A table that was worked out on `padded` columns, without the padding."""
+    return table if table.shape[1] == columns else np.ascontiguousarray(table[:, :columns])
+
+
 def load(array: Floats, row: int, start: int) -> Floats:
     return array[row, start : start + WIDTH].copy()
 
@@ -61,6 +67,14 @@ def largest(lanes: Floats) -> float:
     return float(lanes.max())
 
 
+def binary_exponent(lanes: Floats) -> Floats:
+    return np.frexp(lanes)[1] - 1.0
+
+
+def power_of_two_below(lanes: Floats) -> Floats:
+    return np.asarray(2 ** binary_exponent(lanes))
+
+
 @register_jitable(forceinline=True)
 def exp_of_negative(lanes: Floats) -> Floats:
     """exp(x) for x <= 0, to 1e-13 and 11 digits; an x below NEGLIGIBLE counts as that.
@@ -77,6 +91,24 @@ def exp_of_negative(lanes: Floats) -> Floats:
     for _ in range(7):
         result = result * result
     return result
+
+
+@register_jitable(forceinline=True)
+def log_of_positive(lanes: Floats) -> Floats:
+    """log(x) for a finite x above 1e-300, to rounding error.
+
+    With p the power of two nearest to x, log(x / p) = 2 atanh((x - p) / (x + p)), a short series.
+    """
+    shifted = lanes * math.sqrt(2)
+    power = power_of_two_below(shifted)
+    x = (lanes - power) / (lanes + power)
+    square = x * x
+    fourth = square * square
+    low = (square * (2 / 3) + 2.0) + fourth * (square * (2 / 7) + 2 / 5)
+    middle = (square * (2 / 11) + 2 / 9) + fourth * (square * (2 / 15) + 2 / 13)
+    high = square * (2 / 19) + 2 / 17
+    eighth = fourth * fourth
+    return x * (low + eighth * (middle + eighth * high)) + binary_exponent(shifted) * math.log(2)
 
 
 # What follows teaches numba the functions above.
@@ -120,6 +152,10 @@ def _fold(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     return builder.extract_element(vector, ir.IntType(32)(0))
 
 
+def _integers(bits: int, value: int) -> Any:
+    return ir.Constant(ir.VectorType(ir.IntType(bits), WIDTH), [value] * WIDTH)
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     matrix = context.make_array(signature.args[0])(context, builder, args[0])
     index = [context.cast(builder, args[k], signature.args[k], types.intp) for k in (1, 2)]
@@ -137,6 +173,8 @@ type_callable(store)(
 )
 type_callable(splat)(lambda _: lambda value: _LANES)
 type_callable(maximum)(lambda _: lambda left, right: _LANES)
+type_callable(binary_exponent)(lambda _: lambda lanes: _LANES)
+type_callable(power_of_two_below)(lambda _: lambda lanes: _LANES)
 type_callable(total)(lambda _: lambda lanes: types.float64)
 type_callable(largest)(lambda _: lambda lanes: types.float64)
 
@@ -157,6 +195,20 @@ def _lower_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _lower_store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     builder.store(args[3], _address(context, builder, signature, args), align=8)
     return context.get_dummy_value()
+
+
+@lower_builtin(binary_exponent, _LANES)
+def _lower_exponent(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    mantissa_bits, bias = _integers(64, 52), _integers(32, 1023)
+    biased = builder.lshr(builder.bitcast(args[0], mantissa_bits.type), mantissa_bits)
+    return builder.sitofp(builder.sub(builder.trunc(biased, bias.type), bias), _VECTOR)
+
+
+@lower_builtin(power_of_two_below, _LANES)
+def _lower_power(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    exponent_bits = _integers(64, 0x7FF << 52)
+    kept = builder.and_(builder.bitcast(args[0], exponent_bits.type), exponent_bits)
+    return builder.bitcast(kept, _VECTOR)
 
 
 def _define_arithmetic(operation: Any, instruction: str) -> None:

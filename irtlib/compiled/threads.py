@@ -6,6 +6,7 @@ numba's `parallel=True`, and are safe to call from a user's own threads and fork
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -29,13 +30,13 @@ def set_threads(count: int) -> int:
 
 
 def _available() -> int:
-    # Work that is already on a pool thread stays there: waiting for the pool could deadlock it.
-    return 1 if getattr(_local, "in_pool", False) else _threads
+    # Work that is already one thread's share is not shared out again.
+    return 1 if getattr(_local, "sharing", False) else _threads
 
 
 @cache
 def _pool(size: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(size, "irtlib", lambda: setattr(_local, "in_pool", True))
+    return ThreadPoolExecutor(size, "irtlib")
 
 
 if hasattr(os, "register_at_fork"):
@@ -47,12 +48,34 @@ def map_in_threads(function: Callable[[Task], Result], tasks: Iterable[Task]) ->
     listed = list(tasks)
     if len(listed) < 2 or _available() == 1:
         return [function(task) for task in listed]
-    return list(_pool(_threads).map(function, listed))
+    waiting, results = deque(enumerate(listed)), {}
+
+    def work() -> None:
+        _local.sharing = True
+        try:
+            while True:
+                try:
+                    place, task = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = function(task)
+        finally:
+            waiting.clear()  # after an error or an interrupt, no further task starts
+            _local.sharing = False
+
+    # The caller works too, and so never waits for a thread to wake.
+    helpers = [_pool(_threads - 1).submit(work) for _ in range(min(_threads, len(listed)) - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[place] for place in range(len(listed))]
 
 
 def split_rows(rows: int, work_per_row: float, most_rows: int | None = None) -> list[slice]:
     """Cut `rows` into one slice a thread if that is worth it, and none longer than `most_rows`."""
-    parts = max(1, min(_available(), rows, int(rows * work_per_row / _WORK_PER_THREAD)))
+    parts = int(rows * work_per_row / _WORK_PER_THREAD)
+    parts = min(_available(), rows, parts) if parts > 1 else 1
     if most_rows is not None:
         parts = max(parts, -(-rows // most_rows))
     return [slice(rows * part // parts, rows * (part + 1) // parts) for part in range(parts)]

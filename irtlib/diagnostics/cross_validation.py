@@ -13,6 +13,7 @@ from irtlib.models import Model
 from irtlib.responses import DataError, Responses, ResponsesLike, listing
 
 MEASURES = ("marginal", "plug_in")
+_FEWEST_CELLS_FOR_THREADS = 20_000  # smaller fits are mostly Python, for which threads queue
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,12 +99,16 @@ def cross_validate(
         fits = [refit(model, training, warm=False) for model in named.values()]
         for column, fitted in enumerate(fits):
             patterns = fitted.patterns(testing)
-            theta, _ = fitted.scorer.estimate(patterns, fitted.default_method)
-            results[0, held, column] = fitted.scorer.posteriors(patterns).log_likelihood
+            posterior, method = fitted.scorer.posteriors(patterns), fitted.default_method
+            theta = (
+                posterior.mean if method == "eap" else fitted.scorer.estimate(patterns, method)[0]
+            )
+            results[0, held, column] = posterior.log_likelihood
             results[1, held, column] = log_likelihoods_at(fitted, testing.scores, theta)
         return [not fitted.converged for fitted in fits]
 
-    unconverged = np.sum(map_in_threads(hold_out, range(int(folds))), axis=0)
+    run = map if scores.size < _FEWEST_CELLS_FOR_THREADS else map_in_threads
+    unconverged = np.sum(list(run(hold_out, range(int(folds)))), axis=0)
     marginal, plug_in = (pd.DataFrame(table, index, list(named)) for table in results)
     return CrossValidation(
         marginal, plug_in, pd.Series(fold, index, name="fold"), pd.Series(unconverged, list(named))

@@ -6,13 +6,13 @@ import scipy
 
 from irtlib.arrays import Floats
 from irtlib.compiled import split_rows
-from irtlib.diagnostics.at_scores import AtScores, expectation, score_residuals
+from irtlib.diagnostics.at_scores import AtScores
 from irtlib.families.curves import item_index
 from irtlib.models import Model
 from irtlib.responses import ResponsesLike
 
 FEWEST_PERSONS = 10
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE = 200_000
 
 
 def q3(
@@ -27,7 +27,8 @@ def q3(
     """
     observed, expected, _ = _correlations(model, data, method, adjusted)
     index = item_index(model.codebook)
-    return pd.DataFrame(observed - expected, index=index, columns=index)
+    observed -= expected
+    return pd.DataFrame(observed, index=index, columns=index, copy=False)
 
 
 def dependent_pairs(model: Model, data: ResponsesLike, least: float = 0.2) -> pd.DataFrame:
@@ -60,34 +61,48 @@ def _correlations(
     model: Model, data: ResponsesLike, method: str, adjusted: bool
 ) -> tuple[Floats, Floats, Floats]:
     """Q3, its expected value (zero unless `adjusted`), and the persons in each pair."""
-    placed = AtScores(model, data, method)
-    table, slopes = model.curves.derivatives(placed.nodes)
-    chances = np.exp(table)
-    residuals = score_residuals(model, chances)
-    rises = expectation(model.curves.layout, chances, residuals * slopes)
-    residuals, rises = np.ascontiguousarray(residuals.T), np.ascontiguousarray(rises.T)
+    responses = model.codebook.encode(data)
+    placed, layout = AtScores(model, responses, method), model.curves.layout
+    scores, points = responses.scored().scores, model.codebook.points[:, None]
 
-    persons, items = placed.scores.shape
-    complete = placed.scores.min(initial=0) >= 0
+    def expected_scores(theta: Floats) -> Floats:
+        return np.asarray(layout.sum_by_item(model.curves.probabilities(theta) * points).T)
+
+    # Single precision is enough for correlations, and twice as fast to multiply.
+    curves, step = expected_scores(placed.nodes).astype(np.float32), model.curves.step
+    if adjusted:
+        above, below = (expected_scores(placed.nodes + shift) for shift in (step, -step))
+        rises = ((above - below) / (2 * step)).astype(np.float32)
+    persons, items = scores.shape
+    complete = placed.patterns.complete
     products, shared = np.zeros((2, items, items))
     # Entry [i, k] sums over those who answered both; with complete data one column serves all.
     counts, sums, squares = np.zeros((3, items, 1 if complete else items))
-    for part in split_rows(persons, 0, max(1000, _CELLS_AT_ONCE // items)):
-        cells = placed.cells(residuals, part)
-        given = ((placed.scores[part] >= 0) & placed.placed[part, None]).astype(np.float32)
-        partner = given[:, :1] if complete else given
+    for part in split_rows(persons, 0, max(2000, _CELLS_AT_ONCE // items)):
+        weights = placed.weights(part).astype(np.float32)
+        given = (scores[part] >= 0) & placed.placed[part, None]
+        partner = (given[:, :1] if complete else given).astype(np.float32)
+        cells = weights @ curves
+        np.subtract(scores[part], cells, out=cells)
+        cells *= given
         products += cells.T @ cells
-        counts += given.T @ partner
+        counts += partner.T @ partner
         sums += cells.T @ partner
-        squares += (cells * cells).T @ partner
+        squares += np.square(cells, out=cells).T @ partner
         if adjusted:
             # An error in the score moves both residuals, each by the slope of its item's curve.
-            moves = placed.cells(rises, part)
-            moves *= np.where(placed.placed[part], placed.error[part], 0.0)[:, None]
+            weights *= np.where(placed.placed[part], placed.error[part], 0.0)[:, None]
+            moves = weights @ rises * given
             shared -= moves.T @ moves
 
     variances = squares - sums**2 / counts
-    scale = np.where(counts >= FEWEST_PERSONS, np.sqrt(variances * variances.T), np.nan)
-    observed = (products - sums * sums.T / counts) / scale
+    inverse = np.where(counts >= FEWEST_PERSONS, variances**-0.5, np.nan)
+    scale = inverse * inverse.T
+    products -= sums / counts * sums.T
+    products *= scale
     np.fill_diagonal(shared, 0.0)
-    return observed, shared / scale, np.broadcast_to(counts, observed.shape)
+    return (
+        products,
+        shared * scale if adjusted else np.zeros(1),
+        np.broadcast_to(counts, scale.shape),
+    )

@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from irtlib.arrays import Floats
-from irtlib.diagnostics.at_scores import AtScores, expectation, score_residuals
+from irtlib.arrays import Floats, Ints
+from irtlib.compiled import kernel
+from irtlib.compiled.lanes import WIDTH, exp_of_negative, largest, load, splat, store, total
+from irtlib.diagnostics.at_scores import AtScores
 from irtlib.families.curves import item_index
 from irtlib.models import Model
 from irtlib.responses import ResponsesLike
+from irtlib.responses.limits import MAX_CATEGORIES
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -23,26 +26,19 @@ def mean_squares(model: Model, data: ResponsesLike, method: str = "posterior") -
     responses, and persons with an infinite estimate, are left out.
     """
     if method == "posterior":
-        nodes = model.scorer.quadrature.nodes
+        table = model.scorer.table
         counts = model.scorer.posteriors(model.patterns(data), count=True).counts
     else:
         placed = AtScores(model, data, method)
-        nodes, counts = placed.nodes, placed.counts()
-    layout, chances = model.curves.layout, model.curves.probabilities(nodes)
-    squares = score_residuals(model, chances) ** 2
-    variance = expectation(layout, chances, squares) + 1e-100
-    spread = expectation(layout, chances, squares**2) - variance**2
-
-    def total(values: Floats | float) -> Floats:
-        return np.asarray(layout.sum_by_item((counts * values).sum(axis=1)))
-
-    persons, weight = total(1.0), total(variance)
-    infit, outfit = total(squares) / weight, total(squares / variance) / persons
+        table, counts = model.curves.log_probabilities(placed.nodes), placed.counts()
+    sums = _sum_moments(table, counts, model.codebook.points, model.curves.layout.offsets)
+    persons, weight, squares, standard_squares, spread, standard_spread = sums.T
+    infit, outfit = squares / weight, standard_squares / persons
     columns = {
         "infit": infit,
-        "infit_z": _deviate(infit, total(spread) / weight**2),
+        "infit_z": _deviate(infit, spread / weight**2),
         "outfit": outfit,
-        "outfit_z": _deviate(outfit, total(spread / variance**2) / persons**2),
+        "outfit_z": _deviate(outfit, standard_spread / persons**2),
     }
     return pd.DataFrame(columns, index=item_index(model.codebook))
 
@@ -51,3 +47,39 @@ def _deviate(mean_square: Floats, variance: Floats) -> Floats:
     """Wilson and Hilferty's cube root, which makes a mean square nearly normal."""
     sd = np.sqrt(variance)
     return np.asarray((np.cbrt(mean_square) - 1) * 3 / sd + sd / 3)
+
+
+@kernel
+def _sum_moments(table: Floats, counts: Floats, points: Floats, offsets: Ints) -> Floats:
+    """Sums over each item's responses [item, 6].
+
+    They are of one; the item's variance; the squared residual; that over the variance; the
+    variance of the squared residual; and that over the variance squared.
+    """
+    sums, chances = np.empty((len(offsets) - 1, 6)), np.empty((MAX_CATEGORIES, WIDTH))
+    for item in range(len(sums)):
+        first, size = offsets[item], offsets[item + 1] - offsets[item]
+        everyone = weight = squares = standard_squares = spreads = standard_spreads = splat(0.0)
+        for q in range(0, table.shape[1], WIDTH):
+            persons = mean = variance = fourth = observed = splat(0.0)
+            for m in range(size):
+                persons = persons + load(counts, first + m, q)
+            if largest(persons) == 0:
+                continue
+            for m in range(size):
+                store(chances, m, 0, exp_of_negative(load(table, first + m, q)))
+                mean = mean + load(chances, m, 0) * points[first + m]
+            for m in range(size):
+                square = (mean - points[first + m]) * (mean - points[first + m])
+                variance = variance + load(chances, m, 0) * square
+                fourth = fourth + load(chances, m, 0) * square * square
+                observed = observed + load(counts, first + m, q) * square
+            spread = persons * (fourth - variance * variance)
+            everyone, weight = everyone + persons, weight + persons * variance
+            squares, standard_squares = squares + observed, standard_squares + observed / variance
+            spreads = spreads + spread
+            standard_spreads = standard_spreads + spread / (variance * variance)
+        sums[item, 0], sums[item, 1] = total(everyone), total(weight)
+        sums[item, 2], sums[item, 3] = total(squares), total(standard_squares)
+        sums[item, 4], sums[item, 5] = total(spreads), total(standard_spreads)
+    return sums

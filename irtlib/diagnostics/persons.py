@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from irtlib.diagnostics.at_scores import AtScores, expectation
+from irtlib.arrays import Floats
+from irtlib.diagnostics.at_scores import AtScores
 from irtlib.models import Model
 from irtlib.responses import ResponsesLike
 
@@ -23,8 +24,12 @@ def person_fit(model: Model, data: ResponsesLike, method: str = "eap") -> pd.Dat
     placed, layout = AtScores(model, responses, method), model.curves.layout
     table, slopes = model.curves.derivatives(placed.nodes)
     chances = np.exp(table)
-    table -= expectation(layout, chances, table)
-    moments = [expectation(layout, chances, v) for v in (table**2, table * slopes, slopes**2)]
+
+    def expectation(values: Floats) -> Floats:
+        return np.asarray(layout.sum_by_item(chances * values)[layout.item])
+
+    table = table - expectation(table)
+    moments = [expectation(values) for values in (table**2, table * slopes, slopes**2)]
     excess, slope, variance, covariance, information = placed.totals(table, slopes, *moments)
     # The correction removes the part of the log-likelihood that estimating ability has used up.
     used = covariance / information
@@ -35,6 +40,6 @@ def person_fit(model: Model, data: ResponsesLike, method: str = "eap") -> pd.Dat
             left > 1e-4 * variance, (excess - used * slope) / np.sqrt(left), np.nan
         ),
     }
-    statistics = pd.DataFrame(columns, index=responses.index)
-    statistics.loc[(responses.scores >= 0).sum(axis=1) < 2] = np.nan
-    return statistics
+    enough = placed.patterns.answered >= 2
+    statistics = {name: np.where(enough, column, np.nan) for name, column in columns.items()}
+    return pd.DataFrame(statistics, index=responses.index)

@@ -16,7 +16,6 @@ from irtlib.diagnostics.residual_weights import (
     Weighting,
     interval_weights,
     normal_weights,
-    posterior_weights,
     weighted_counts,
 )
 from irtlib.estimation.optimal_scoring import search_grid
@@ -24,7 +23,7 @@ from irtlib.estimation.registry import marginal_problem
 from irtlib.families import MarginalCurves, SurprisalSplines
 from irtlib.models import Model
 from irtlib.responses import DataError, Responses, ResponsesLike
-from irtlib.scoring import best_abilities
+from irtlib.scoring import best_abilities, posterior_weights
 
 METHODS = ("standard", "weighted", "weighted-mean", "generalized")
 MAX_POINTS = 200

@@ -17,13 +17,12 @@ parameters take off is ignored, which errs towards smaller residuals.
 import numpy as np
 
 from irtlib.arrays import Floats, Ints, Scores
-from irtlib.compiled import kernel, map_in_threads
+from irtlib.compiled import aligned_zeros, kernel, map_in_threads
 from irtlib.compiled.lanes import WIDTH, largest, load, padded, splat, store, total
-from irtlib.diagnostics.residual_weights import Weighting, posterior_weights
+from irtlib.diagnostics.residual_weights import Weighting
 from irtlib.estimation.em import Problem
 from irtlib.models import Model
-from irtlib.scoring import Patterns, blocks
-from irtlib.scoring.patterns import aligned_zeros
+from irtlib.scoring import Patterns, blocks, posterior_weights
 
 _STEP = 1e-6
 _RAREST = 1e-40

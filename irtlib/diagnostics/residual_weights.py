@@ -10,15 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from irtlib.arrays import Floats
-from irtlib.compiled.lanes import padded, round_up
+from irtlib.compiled.lanes import padded, round_up, trimmed
 from irtlib.families import Ability
 from irtlib.scoring import Patterns, blocks
-from irtlib.scoring.patterns import add_weights, aligned_zeros
+from irtlib.scoring.posterior import FAINTEST
 
 Weighting = Callable[[slice], Floats]
 
 _REACH = 3.0  # standard deviations that the axis covers
-_FAINTEST = -200.0  # log weight; keeps exp clear of slow subnormal numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,33 +80,15 @@ def normal_weights(intervals: Intervals, theta: Floats, error: Floats) -> Weight
     def weights(part: slice) -> Floats:
         distance = (intervals.points[:, None] - centre[part]) / spread[part]
         heights = log_widths[:, None] - 0.5 * distance**2
-        heights = np.exp(np.maximum(heights - heights.max(axis=0), _FAINTEST))
+        heights = np.exp(np.maximum(heights - heights.max(axis=0), FAINTEST))
         return padded((heights / heights.sum(axis=0)).T)
-
-    return weights
-
-
-def posterior_weights(
-    patterns: Patterns, table: Floats, shares: Floats, log_likelihood: Floats
-) -> Weighting:
-    """Bayes' rule at the abilities of `table`, whose prior weights are `shares`."""
-    bundled, prior = patterns.bundle(padded(table)), padded(shares)
-
-    def weights(part: slice) -> Floats:
-        ratios = patterns.sums(bundled, part)
-        ratios -= log_likelihood[part, None]
-        ratios = np.exp(ratios.clip(_FAINTEST, -_FAINTEST, out=ratios), out=ratios)
-        ratios *= prior
-        return ratios
 
     return weights
 
 
 def weighted_counts(patterns: Patterns, weighting: Weighting, points: int) -> Floats:
     """How much weight gave each response at each point [table row, point]."""
-    bundled = aligned_zeros(patterns.size, round_up(points))
-    for part in blocks(patterns, bundled.shape[1]):
-        rows = patterns.rows[part]
-        whole = np.tile([0, bundled.shape[1]], (len(rows), 1))
-        add_weights(rows, 0, weighting(part), whole, np.arange(len(rows)), bundled)
-    return patterns.unbundle(bundled)[:, :points]
+    bundled = patterns.zeros(round_up(points))
+    for part in blocks(patterns, round_up(points)):
+        patterns.add(weighting(part), part, bundled)
+    return trimmed(patterns.unbundle(bundled), points)

@@ -1,11 +1,11 @@
 """The M-step that every family shares: one safeguarded Newton step an item."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from irtlib.arrays import Bools, Floats, Ints
+from irtlib.arrays import Floats, Ints
 from irtlib.compiled import kernel
 from irtlib.compiled.cholesky import factorise, solve
 from irtlib.estimation.priors import Penalty
@@ -18,8 +18,7 @@ _HALVINGS = 12
 _IMMOVABLE = 1e100
 
 
-@dataclass(frozen=True, eq=False)
-class Step:
+class Step(NamedTuple):
     values: Floats
     gain: float  # twice the nats that the step promised; zero at a maximum
     information: Floats  # [item, value, value], without the prior
@@ -30,58 +29,53 @@ def m_step(
     theta: Floats,
     table: Floats,
     counts: Floats,
-    free: Bools,
+    limits: Floats,
     prior: Penalty | None,
 ) -> Step:
-    """Raise sum(counts * log-probabilities at `theta`) + log prior, moving only `free` values."""
+    """Raise sum(counts * log-probabilities at `theta`) + log prior.
+
+    `limits` are the least and the greatest of each value [2, item, value], equal for a fixed one.
+    """
     values = curves.values
     gradient, information = curves.newton_terms(theta, table, counts)
     curvature = information
     if prior is not None:
         pull, stiffness = prior.derivatives(values)
         gradient, curvature = gradient + pull, information + stiffness
-    lower, upper = curves.bounds()
-    step, gains = np.zeros(values.shape), np.zeros(len(values))
-    limits = np.array([lower, upper])
-    lower, upper = np.where(free, lower, values), np.where(free, upper, values)
-    _newton(values.copy(), gradient, curvature, free, limits, curves.widths, step, gains)
+    step, proposal, gain, safe = _newton(values, gradient, curvature, limits, curves.widths)
 
     def objectives(at: Floats, log_probabilities: Floats) -> Floats:
-        fit = curves.layout.sum_by_item(np.einsum("rq,rq->r", counts, log_probabilities))
+        fit = curves.layout.sum_by_item(np.vecdot(counts, log_probabilities))
         return np.asarray(fit if prior is None else fit + prior.log_density(at))
 
-    proposal = (values + step).clip(lower, upper)
-    # A step that is long for its gain follows a flat direction, where the quadratic model is poor.
-    if gains.max() > _SAFE_GAIN or np.abs(step).max() > _SAFE_STEP:
+    if not safe:
         before = objectives(values, table) - 1e-9
         for attempt in range(_HALVINGS + 1):
             after = objectives(proposal, curves.with_values(proposal).log_probabilities(theta))
-            worse = ~(after >= before)
-            if not worse.any():
+            better = after >= before
+            if better.all():
                 break
-            step[worse] *= 0.5 if attempt < _HALVINGS else 0.0
-            proposal = (values + step).clip(lower, upper)
-    return Step(proposal, float(gains.sum()), information)
+            step[~better] *= 0.5 if attempt < _HALVINGS else 0.0
+            proposal = (values + step).clip(*limits)
+    return Step(proposal, gain, information)
 
 
 @kernel
 def _newton(
-    values: Floats,
-    gradient: Floats,
-    curvature: Floats,
-    free: Bools,
-    limits: Floats,
-    widths: Ints,
-    step: Floats,
-    gains: Floats,
-) -> None:
-    """A value whose step would cross its limit is held there, and the others are solved again."""
+    values: Floats, gradient: Floats, curvature: Floats, limits: Floats, widths: Ints
+) -> tuple[Floats, Floats, float, bool]:
+    """The step, where it leads, its gain, and whether it is too short to overshoot.
+
+    A value whose step would cross its limit is held there, and the others are solved again.
+    """
+    step, proposal = np.zeros(values.shape), values.copy()
     matrix = np.empty(curvature.shape[1:])
     held = np.empty(values.shape[1])  # the forced move, or NaN
+    total_gain, safe = 0.0, True
     for item in range(len(values)):
         width, move = widths[item], step[item]
         for j in range(width):
-            held[j] = math.nan if free[item, j] else 0.0
+            held[j] = math.nan if limits[0, item, j] < limits[1, item, j] else 0.0
         crossed = True
         while crossed:
             for j in range(width):
@@ -98,9 +92,16 @@ def _newton(
                 longest = abs(move[j]) if abs(move[j]) > longest else longest
             for j in range(width):
                 move[j] *= _LONGEST_STEP / longest
-                room = limits[1 if move[j] > 0 else 0, j] - values[item, j]
+                room = limits[1 if move[j] > 0 else 0, item, j] - values[item, j]
                 if math.isnan(held[j]) and abs(move[j]) > abs(room) and not crossed:
                     held[j], crossed = room * (1 + 1e-9), True  # clipping then lands on the limit
+        gain = 0.0
         for j in range(width):
-            gains[item] += move[j] * gradient[item, j]
-        gains[item] = abs(gains[item])
+            gain += move[j] * gradient[item, j]
+            reached, least, most = values[item, j] + move[j], limits[0, item, j], limits[1, item, j]
+            proposal[item, j] = least if reached < least else most if reached > most else reached
+            # A step that is long for its gain follows a flat direction, where the model is poor.
+            safe &= abs(move[j]) <= _SAFE_STEP
+        total_gain += abs(gain)
+        safe &= abs(gain) <= _SAFE_GAIN
+    return step, proposal, total_gain, safe

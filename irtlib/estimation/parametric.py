@@ -115,9 +115,6 @@ def _fit(
             )
         fixed = np.broadcast_to(fixed, given.n_items)[np.isin(given.items, responses.items)]
         settings["guessing"] = [None if np.isnan(value) else float(value) for value in fixed]
-    if name in EQUAL_SLOPES:  # their slopes cannot show that an item runs backwards
-        patterns = Patterns(responses.scores, Layout(responses.codebook.sizes))
-        settings["reversed"] = np.flatnonzero(item_directions(responses, patterns) < 0).tolist()
     return estimate_parametric(name, responses, settings)
 
 
@@ -130,6 +127,9 @@ def estimate_parametric(
         sd = start.ability.sd
     assert isinstance(curves, MarginalCurves)
     problem = parametric_problem(name, curves, data, settings)
+    if name in EQUAL_SLOPES:  # their slopes cannot show that an item runs backwards
+        backwards = item_directions(data, problem.patterns) < 0
+        settings = {**settings, "reversed": backwards.nonzero()[0].tolist()}
     iterations = settings.get("max_iterations", MAX_ITERATIONS)
     solution = run_em(problem, curves, sd if problem.free_sd else 1.0, max_iterations=iterations)
     return marginal_model(name, data, solution, settings)

@@ -2,17 +2,14 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from irtlib.estimation.em import SD_RANGE, Solution
 from irtlib.families import NormalAbility
 from irtlib.models import Model
 from irtlib.models.flags import BOUNDARY, FLAT_SLOPE, REVERSED, item_flags, overall_slopes
 from irtlib.responses import DataWarning, Responses, listing
-from irtlib.scoring import Patterns
+from irtlib.scoring import Patterns, Scorer
 
 
 class ConvergenceWarning(UserWarning):
@@ -26,12 +23,13 @@ def marginal_model(
     curves, ability, scores = solution.curves, NormalAbility(solution.sd), solution.posterior.mean
     if overall_slopes(curves, ability, data.codebook).sum() < 0:
         curves, scores = curves.mirrored(), -scores  # high ability must mean high scores
-    trace = {"log_likelihood": solution.log_likelihoods}
-    model = Model(name, data.codebook, curves, ability, (0, 0), solution.converged, settings, trace)
     # Scoring uses a wider grid than fitting, so the two ends are scored as users would score them.
-    extremes = Patterns(data.scores[[np.argmin(scores), np.argmax(scores)]], curves.layout)
-    low, high = model.scorer.posteriors(extremes).mean
-    return replace(model, arc_range=(float(low), float(high)))
+    ends = data.scores.take([scores.argmin(), scores.argmax()], axis=0)
+    ends.flags.writeable = False  # like all responses, so that no kernel is compiled twice
+    extremes = Patterns(ends, curves.layout)
+    low, high = Scorer(curves, ability).posteriors(extremes).mean.tolist()
+    trace, converged = {"log_likelihood": solution.log_likelihoods}, solution.converged
+    return Model(name, data.codebook, curves, ability, (low, high), converged, settings, trace)
 
 
 def announced(model: Model) -> Model:

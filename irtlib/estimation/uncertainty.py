@@ -59,7 +59,8 @@ def covariance(model: Model, data: ResponsesLike) -> Covariance:
     information = observed_information(replace(problem, free=free), curves, ability.sd)
     if isinstance(curves, Smooth):
         information -= shared_bend_uncertainty(curves, free)
-    factor, failed = scipy.linalg.lapack.dpotrf(information, lower=True)
+    reusable = not isinstance(curves, Smooth)
+    factor, failed = scipy.linalg.lapack.dpotrf(information, lower=True, overwrite_a=reusable)
     if failed and isinstance(curves, Smooth):
         # Its fit stops within a tolerance, where the flattest directions may still curve upwards.
         sizes, directions = np.linalg.eigh(information)
@@ -69,8 +70,10 @@ def covariance(model: Model, data: ResponsesLike) -> Covariance:
             "These data do not determine every parameter, so there are no standard errors. Check "
             "that the model was fitted to them and converged, and see model.flags."
         )
-    inverse = scipy.linalg.lapack.dpotri(factor, lower=True)[0]
-    return Covariance(curves, free, inverse + np.tril(inverse, -1).T)
+    inverse = scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    for row in range(len(inverse)):
+        inverse[row, row:] = inverse[row:, row]
+    return Covariance(curves, free, inverse)
 
 
 def standard_errors(model: Model, data: ResponsesLike, form: str = "threshold") -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Ability distributions, and the quadrature rules that integrate over them."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import ClassVar
 
 import numpy as np
@@ -48,10 +48,8 @@ class NormalAbility:
 
         For a bell-shaped integrand this rule's error falls like exp(-2 (pi sd / spacing)^2).
         """
-        count = node_count(2 * reach * self.sd, spacing)
-        standard = (np.arange(count) - (count - 1) / 2) * (2 * reach / (count - 1))
-        log_density = -0.5 * standard**2
-        return Quadrature(self.sd * standard, log_density - np.log(np.exp(log_density).sum()))
+        standard, log_weights = _normal_rule(node_count(2 * reach * self.sd, spacing), reach)
+        return Quadrature(self.sd * standard, log_weights.copy())
 
     def log_density(self, theta: Floats) -> Floats:
         return np.asarray(-0.5 * (theta / self.sd) ** 2 - np.log(self.sd * np.sqrt(2 * np.pi)))
@@ -136,6 +134,13 @@ Ability = NormalAbility | ScoreDensity
 
 def _cosines(theta: Floats) -> Floats:
     return np.cos(np.arange(_WAVES)[:, None] * (np.pi / 100) * theta)
+
+
+@lru_cache(maxsize=64)
+def _normal_rule(count: int, reach: float) -> tuple[Floats, Floats]:
+    nodes = (np.arange(count) - (count - 1) / 2) * (2 * reach / (count - 1))
+    log_density = -0.5 * nodes**2
+    return nodes, log_density - np.log(np.exp(log_density).sum())
 
 
 @cache

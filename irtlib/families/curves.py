@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from irtlib.arrays import Bools, Floats, Ints
+from irtlib.compiled import kernel
 from irtlib.responses import Codebook
 
 MAX_SLOPE = 12.0  # steeper than this, an item is a step and the likelihood has no maximum
@@ -24,11 +25,13 @@ class Layout:
     def __init__(self, sizes: Any) -> None:
         self.sizes: Ints = np.array(sizes, dtype=np.int64)
         #: Item i has the rows offsets[i] to offsets[i + 1].
-        self.offsets: Ints = np.concatenate([[0], np.cumsum(self.sizes)])
-        self.item: Ints = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        self.offsets: Ints = np.concatenate(([0], self.sizes)).cumsum()
+        self.item: Ints = np.arange(len(self.sizes)).repeat(self.sizes)
         self.category: Ints = np.arange(self.offsets[-1]) - self.offsets[self.item]
 
     def sum_by_item(self, table: Any) -> Any:
+        if table.ndim == 2 and table.dtype == float:  # for these, reduceat is ten times slower
+            return _sum_by_item(np.ascontiguousarray(table), self.offsets)
         return np.add.reduceat(table, self.offsets[:-1], axis=0)
 
 
@@ -65,7 +68,8 @@ class Curves(ABC):
     def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
         """The table and its derivative in ability, by central differences."""
         around = np.concatenate([theta - self.step, theta, theta + self.step])
-        below, at, above = np.hsplit(self.log_probabilities(around), 3)
+        table = self.log_probabilities(around)
+        below, at, above = table.reshape(len(table), 3, len(theta)).transpose(1, 0, 2)
         return at, (above - below) / (2 * self.step)
 
     def information(self, theta: Floats) -> Floats:
@@ -144,3 +148,13 @@ def terms_from_jacobian(
     gradient = (jacobian @ counts[:, :, None])[:, :, 0]
     information = (jacobian * expected[:, None, :]) @ jacobian.transpose(0, 2, 1)
     return layout.sum_by_item(gradient), layout.sum_by_item(information)
+
+
+@kernel
+def _sum_by_item(table: Floats, offsets: Ints) -> Floats:
+    sums = np.zeros((len(offsets) - 1, table.shape[1]))
+    for item in range(len(sums)):
+        for row in range(offsets[item], offsets[item + 1]):
+            for column in range(table.shape[1]):
+                sums[item, column] += table[row, column]
+    return sums

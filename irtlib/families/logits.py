@@ -7,17 +7,28 @@ ability. The GPC's slope, for example, multiplies the item score and theta itsel
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from irtlib.arrays import Floats, Ints
-from irtlib.compiled import kernel
-from irtlib.compiled.lanes import WIDTH, exp_of_negative, load, maximum, padded, splat, store, total
+from irtlib.compiled import aligned_empty, kernel
+from irtlib.compiled.lanes import (
+    WIDTH,
+    exp_of_negative,
+    load,
+    log_of_positive,
+    maximum,
+    padded,
+    splat,
+    store,
+    total,
+    trimmed,
+)
 from irtlib.families.curves import Layout, MarginalCurves
 
 
-@dataclass(frozen=True, eq=False)
-class LogitDesign:
+class LogitDesign(NamedTuple):
     """What each column of `values` multiplies."""
 
     contrasts: Floats  # [row, contrast]
@@ -41,54 +52,44 @@ class LinearLogits(MarginalCurves):
         return self.design.widths
 
     def log_probabilities(self, theta: Floats) -> Floats:
-        basis, design = self.basis(theta), self.design
-        coefficients = np.zeros((len(design.contrasts), len(basis)))
-        terms = design.contrasts, design.contrast_of, design.function_of, design.widths
-        _coefficients(self.values, self.layout.offsets, *terms, coefficients)
-        return log_softmax(self.layout, coefficients, basis)
+        basis = padded(self.basis(theta))
+        return trimmed(_table(self.values, basis, self.layout.offsets, *self.design), len(theta))
 
     def newton_terms(self, theta: Floats, table: Floats, counts: Floats) -> tuple[Floats, Floats]:
-        design = self.design
-        items, columns = self.values.shape
-        gradient, information = np.zeros((items, columns)), np.zeros((items, columns, columns))
-        terms = design.contrasts, design.contrast_of, design.function_of, design.widths
-        basis = self.basis(theta)
-        _newton_terms(table, counts, basis, self.layout.offsets, *terms, gradient, information)
-        return gradient, information
+        return _newton_terms(table, counts, self.basis(theta), self.layout.offsets, *self.design)
 
 
 def log_softmax(layout: Layout, coefficients: Floats, basis: Floats) -> Floats:
     """The table whose logits are `coefficients` [row, function] times `basis`."""
-    whole = padded(basis)
-    table = np.empty((len(coefficients), whole.shape[1]))
-    _log_softmax(coefficients, whole, layout.offsets, table, np.empty((1, WIDTH)))
-    return np.ascontiguousarray(table[:, : basis.shape[1]])
+    return trimmed(_log_softmax(coefficients, padded(basis), layout.offsets), basis.shape[1])
 
 
 @kernel
-def _coefficients(
+def _table(
     values: Floats,
+    basis: Floats,
     offsets: Ints,
     contrasts: Floats,
     contrast_of: Ints,
     function_of: Ints,
     widths: Ints,
-    out: Floats,
-) -> None:
+) -> Floats:
+    coefficients = np.zeros((len(contrasts), len(basis)))
     for item in range(len(widths)):
         for row in range(offsets[item], offsets[item + 1]):
             for column in range(widths[item]):
                 weight = contrasts[row, contrast_of[column]]
-                out[row, function_of[column]] += weight * values[item, column]
+                coefficients[row, function_of[column]] += weight * values[item, column]
+    return _log_softmax(coefficients, basis, offsets)
 
 
 @kernel
-def _log_softmax(
-    coefficients: Floats, basis: Floats, offsets: Ints, table: Floats, scratch: Floats
-) -> None:
+def _log_softmax(coefficients: Floats, basis: Floats, offsets: Ints) -> Floats:
+    nodes = basis.shape[1]
+    table, masses = aligned_empty(len(coefficients), nodes), aligned_empty(1, nodes)
     for item in range(len(offsets) - 1):
         first, end = offsets[item], offsets[item + 1]
-        for q in range(0, table.shape[1], WIDTH):
+        for q in range(0, nodes, WIDTH):
             top = splat(-math.inf)
             for row in range(first, end):
                 logit = splat(0.0)
@@ -98,12 +99,14 @@ def _log_softmax(
                 top = maximum(top, logit)
             mass = splat(0.0)
             for row in range(first, end):
-                mass = mass + exp_of_negative(load(table, row, q) - top)
-            store(scratch, 0, 0, mass)
-            for lane in range(WIDTH):
-                scratch[0, lane] = math.log(scratch[0, lane])
+                store(table, row, q, load(table, row, q) - top)
+                mass = mass + exp_of_negative(load(table, row, q))
+            store(masses, 0, q, mass)
+        for q in range(0, nodes, WIDTH):
+            log_mass = log_of_positive(load(masses, 0, q))
             for row in range(first, end):
-                store(table, row, q, load(table, row, q) - top - load(scratch, 0, 0))
+                store(table, row, q, load(table, row, q) - log_mass)
+    return table
 
 
 @kernel
@@ -116,11 +119,11 @@ def _newton_terms(
     contrast_of: Ints,
     function_of: Ints,
     widths: Ints,
-    gradient: Floats,
-    information: Floats,
-) -> None:
+) -> tuple[Floats, Floats]:
     """The gradient is observed minus expected contrasts, and the information their covariance."""
     nodes, most = table.shape[1], contrasts.shape[1]
+    gradient = np.zeros((len(widths), len(contrast_of)))
+    information = np.zeros((len(widths), len(contrast_of), len(contrast_of)))
     chance = np.empty((most + 1, WIDTH))
     mean = np.empty((most, WIDTH))
     residual = np.empty((most, nodes))
@@ -158,3 +161,4 @@ def _newton_terms(
                     both = load(basis, function, q) * load(basis, function_of[k], q)
                     summed = summed + load(covariance, c * most + contrast_of[k], q) * both
                 information[item, j, k] = information[item, k, j] = total(summed)
+    return gradient, information

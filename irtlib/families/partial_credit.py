@@ -37,8 +37,8 @@ class PartialCredit(LinearLogits):
         return _design(self.layout)
 
     def basis(self, theta: Floats) -> Floats:
-        basis = np.ones((2, len(theta)))
-        basis[1] = theta
+        basis = np.empty((2, len(theta)))
+        basis[0], basis[1] = 1.0, theta
         return basis
 
     def parameters(self, codebook: Codebook) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 from irtlib.scoring.arc_length import ArcLength
 from irtlib.scoring.estimates import METHODS, Scorer, best_abilities, blocks
 from irtlib.scoring.patterns import Patterns
-from irtlib.scoring.posterior import Posteriors, node_spacing, posteriors
+from irtlib.scoring.posterior import Posteriors, node_spacing, posterior_weights, posteriors
 from irtlib.scoring.simulation import draw_scores, simulate_scores
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "blocks",
     "draw_scores",
     "node_spacing",
+    "posterior_weights",
     "posteriors",
     "simulate_scores",
 ]

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from irtlib.arrays import Bools, Floats
+from irtlib.compiled import kernel
+from irtlib.compiled.lanes import round_up
 from irtlib.families import Curves
 
 _POINTS = 1024
+_CELLS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +30,16 @@ class ArcLength:
     ) -> "ArcLength":
         """Add up short straight steps over `span`, for all items or those marked in `items`."""
         theta = np.linspace(*span, _POINTS)
-        table = curves.log_probabilities(theta)
-        if items is not None:
-            table = table[items[curves.layout.item]]
-        steps = np.diff(np.minimum(table / -np.log(2), max_bits), axis=1)
-        lengths = np.sqrt(np.einsum("rq,rq->q", steps, steps))
-        return cls(theta, np.concatenate([[0.0], np.cumsum(lengths)]))
+        rows = (
+            np.ones(len(curves.layout.item), bool) if items is None else items[curves.layout.item]
+        )
+        squares = np.zeros(_POINTS - 1)
+        # In stretches that share their ends, as a long test's whole table would be large.
+        at_once = round_up(_CELLS_AT_ONCE / len(rows))
+        for first in range(0, _POINTS - 1, at_once - 1):
+            table = curves.log_probabilities(theta[first : first + at_once])
+            _add_squared_steps(table, rows, -max_bits * np.log(2), squares[first:])
+        return cls(theta, np.concatenate([[0.0], np.sqrt(squares).cumsum() / np.log(2)]))
 
     @property
     def total(self) -> float:
@@ -47,3 +54,12 @@ class ArcLength:
         left = np.fmin(place, last - 1).astype(np.int64)
         share = place - left
         return np.asarray((1 - share) * scale[left] + share * scale[left + 1])
+
+
+@kernel
+def _add_squared_steps(table: Floats, rows: Bools, floor: float, squares: Floats) -> None:
+    for row in range(len(table)):
+        if rows[row]:
+            for q in range(table.shape[1] - 1):
+                step = max(table[row, q + 1], floor) - max(table[row, q], floor)
+                squares[q] += step * step

@@ -57,7 +57,7 @@ class Scorer:
         else:
             theta, error = self._maximise(patterns, method, limits)
         if not patterns.complete:
-            silent = patterns.answered() == 0
+            silent = patterns.answered == 0
             theta[silent] = error[silent] = np.nan
         return theta, error
 
@@ -121,7 +121,7 @@ def best_abilities(
 
 def blocks(patterns: Patterns, nodes: int) -> list[slice]:
     """Slices of persons whose [person, node] matrices are small enough to work on."""
-    work = nodes * (patterns.rows.shape[1] + 10)
+    work = nodes * (patterns.bundles + 10)
     return split_rows(len(patterns.rows), work, max(1, _CELLS_AT_ONCE // nodes))
 
 

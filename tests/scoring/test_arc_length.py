@@ -23,7 +23,10 @@ def test_a_monotone_change_of_scale_leaves_it_unchanged(fitted):
     def warp(u):
         return low + (high - low) * np.expm1(3 * u) / np.expm1(3)
 
-    warped = SimpleNamespace(log_probabilities=lambda u: model.curves.log_probabilities(warp(u)))
+    warped = SimpleNamespace(
+        layout=model.curves.layout,
+        log_probabilities=lambda u: model.curves.log_probabilities(warp(u)),
+    )
     u = np.linspace(0, 1, 21)
     assert ArcLength.measure(warped, (0, 1)).at(u) == pytest.approx(
         model.arc_length(warp(u)), abs=2e-3

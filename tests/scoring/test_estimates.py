@@ -3,8 +3,8 @@ import pytest
 from scipy import special
 
 import irtlib
-from irtlib.families import Layout
-from irtlib.scoring import METHODS, Patterns
+from irtlib.families import Layout, NormalAbility
+from irtlib.scoring import METHODS, Patterns, posteriors
 from irtlib.scoring.peaks import peaks
 
 
@@ -27,6 +27,27 @@ def test_bundled_sums_and_counts_are_the_plain_ones(seed):
     assert np.allclose(patterns.sums(patterns.bundle(table)), chosen @ table)
     groups = rng.integers(16, size=persons)
     assert np.array_equal(patterns.tally(groups, 16), chosen.T @ np.eye(16)[groups])
+
+
+@pytest.mark.parametrize("ripple", [0.0, 0.3, 3.0])
+@pytest.mark.parametrize("missing", [0.0, 0.97])
+def test_long_tests_skip_no_node_that_matters(ripple, missing):
+    """Ripples a few nodes long give posteriors many peaks, most of them between the edges."""
+    rng, layout = np.random.default_rng(1), Layout(np.full(400, 3))
+    grid = NormalAbility().quadrature(0.06)
+    waves = np.sin(rng.uniform(5, 25, (1200, 1)) * grid.nodes + rng.uniform(0, 6, (1200, 1)))
+    logits = layout.category[:, None] * (grid.nodes - rng.normal(size=(1200, 1))) + ripple * waves
+    table = special.log_softmax(logits.reshape(400, 3, -1), axis=1).reshape(1200, -1)
+    scores = rng.binomial(2, rng.uniform(size=(300, 1)), (300, 400)).astype(np.int8)
+    scores[rng.random(scores.shape) < missing] = -1
+    scores[:3] = [[0], [2], [-1]]
+    chosen = (scores[:, layout.item] == layout.category).astype(float)
+    joint = chosen @ table + grid.log_weights
+    weights = special.softmax(joint, axis=1)
+    found = posteriors(Patterns(scores, layout), table, grid, count=True)
+    assert np.allclose(found.log_likelihood, special.logsumexp(joint, axis=1), rtol=0, atol=1e-9)
+    assert np.allclose(found.mean, weights @ grid.nodes, rtol=0, atol=1e-9)
+    assert np.allclose(found.counts, chosen.T @ weights, rtol=0, atol=1e-8)
 
 
 def dense_posterior(model, data, naive_log_likelihoods):

@@ -1,0 +1,36 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import special
+
+import irtlib
+from irtlib.estimation.information import observed_information
+from irtlib.estimation.registry import marginal_problem
+
+
+@pytest.mark.parametrize(
+    ("items", "slope", "missing"), [(3, 9.0, 0.0), (8, 0.3, 0.0), (30, 2.0, 0.9), (300, 1.5, 0.0)]
+)
+def test_the_series_gives_louiss_information_node_by_node(items, slope, missing):
+    rng = np.random.default_rng(items)
+    a, b = slope * rng.uniform(0.7, 1.3, items), rng.normal(size=items)
+    model = irtlib.model_from_parameters("2pl", {"a": a, "b": b})
+    right = model.simulate(150, rng).scores
+    seen = rng.random(right.shape) >= missing
+    problem = marginal_problem(model, irtlib.Responses(np.where(seen, right, -1), model.codebook))
+    problem = replace(problem, observed=problem.observed + 1)  # so that none gets half a person
+    grid = problem.grid(model.curves, 1.0)
+
+    logits = a * (grid.nodes[:, None] - b)
+    chances = special.expit(logits)
+    joint = (seen * right) @ logits.T + seen @ special.log_expit(-logits).T + grid.log_weights
+    expected, means = np.zeros((2 * items, 2 * items)), np.zeros((150, 2 * items))
+    for theta, p, weights in zip(grid.nodes, chances, special.softmax(joint, 1).T, strict=True):
+        scores = np.kron(seen * (right - p), [theta, 1])
+        complete = np.kron(np.diag(weights @ seen * p * (1 - p)), np.outer([theta, 1], [theta, 1]))
+        expected += complete - scores.T * weights @ scores
+        means += weights[:, None] * scores
+    expected += means.T @ means
+    found = observed_information(problem, model.curves, 1.0)
+    assert np.abs(np.tril(found - expected)).max() < 1e-4 * expected.diagonal().mean()
