@@ -15,7 +15,6 @@ from irtlib.compiled.lanes import WIDTH
 from irtlib.diagnostics.residual_weights import weighted_counts
 from irtlib.models import Model
 from irtlib.responses import ResponsesLike
-from irtlib.scoring import blocks
 
 _SPACINGS_A_PANEL = 4
 _ANGLES = np.pi * (np.arange(WIDTH) + 0.5) / WIDTH
@@ -53,16 +52,16 @@ class AtScores:
 
     def totals(self, *tables: Floats) -> Floats:
         """The sum over each person's responses of each of `tables` [table row, node]."""
-        bundled = [self.patterns.bundle(np.ascontiguousarray(table)) for table in tables]
+        tables = tuple(map(np.ascontiguousarray, tables))
         totals = np.empty((len(tables), len(self.theta)))
 
         def add_up(part: slice) -> None:
             weights = self._own_weights(part)
-            for total, table in zip(totals, bundled, strict=True):
+            for total, table in zip(totals, tables, strict=True):
                 sums = self.patterns.block_sums(table, part, self._block[part])
                 total[part] = np.vecdot(sums, weights)
 
-        map_in_threads(add_up, blocks(self.patterns, len(tables) * WIDTH))
+        map_in_threads(add_up, self.patterns.parts(len(self.nodes)))
         return totals
 
     def _own_weights(self, part: slice) -> Floats:

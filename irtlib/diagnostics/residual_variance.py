@@ -22,7 +22,7 @@ from irtlib.compiled.lanes import WIDTH, largest, load, padded, splat, store, to
 from irtlib.diagnostics.residual_weights import Weighting
 from irtlib.estimation.em import Problem
 from irtlib.models import Model
-from irtlib.scoring import Patterns, blocks, posterior_weights
+from irtlib.scoring import Patterns, posterior_weights
 
 _STEP = 1e-6
 _RAREST = 1e-40
@@ -63,7 +63,7 @@ def generalized_variance(
         _accumulate(*persons, layout.offsets, widths, *tables, rest, sums, information)
         return sums, information
 
-    parts = map_in_threads(accumulate, blocks(patterns, len(quadrature.nodes)))
+    parts = map_in_threads(accumulate, patterns.parts(len(quadrature.nodes)))
     sums, information = (sum(own[1:], start=own[0]) for own in zip(*parts, strict=True))
     sums = sums.reshape(len(chances), 1 + len(columns), -1)[:, :, : len(points)]
     scores = model.codebook.points[:, None]

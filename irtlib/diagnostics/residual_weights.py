@@ -12,7 +12,7 @@ import numpy as np
 from irtlib.arrays import Floats
 from irtlib.compiled.lanes import padded, round_up, trimmed
 from irtlib.families import Ability
-from irtlib.scoring import Patterns, blocks
+from irtlib.scoring import Patterns
 from irtlib.scoring.posterior import FAINTEST
 
 Weighting = Callable[[slice], Floats]
@@ -88,7 +88,7 @@ def normal_weights(intervals: Intervals, theta: Floats, error: Floats) -> Weight
 
 def weighted_counts(patterns: Patterns, weighting: Weighting, points: int) -> Floats:
     """How much weight gave each response at each point [table row, point]."""
-    bundled = patterns.zeros(round_up(points))
-    for part in blocks(patterns, round_up(points)):
-        patterns.add(weighting(part), part, bundled)
-    return trimmed(patterns.unbundle(bundled), points)
+    counts = np.zeros((patterns.layout.offsets[-1], round_up(points)))
+    for part in patterns.parts(counts.shape[1]):
+        patterns.add(weighting(part), part, counts)
+    return trimmed(counts, points)

@@ -14,7 +14,6 @@ from irtlib.families import Layout, MarginalCurves, Smooth
 from irtlib.families.curves import item_index
 from irtlib.models import Model
 from irtlib.responses import DataError, Responses, ResponsesLike
-from irtlib.scoring import blocks
 
 MAX_TABLE_CELLS = 60_000_000
 
@@ -87,11 +86,11 @@ def _estimated_parameters(model: Model, responses: Responses) -> Floats:
 def _draw_missing_points(model: Model, responses: Responses, rng: np.random.Generator) -> Ints:
     """What each person might have scored on the items that they did not answer."""
     patterns, scorer = model.patterns(responses), model.scorer
-    bundled, chances = patterns.bundle(scorer.table), np.ascontiguousarray(np.exp(scorer.table).T)
+    chances = np.ascontiguousarray(np.exp(scorer.table).T)
     drawn = np.zeros(responses.n_persons, np.int64)
     tables = chances, patterns.layout.offsets, model.codebook.points.astype(np.int64)
-    for part in blocks(patterns, len(chances)):
-        posteriors = patterns.sums(bundled, part) + scorer.quadrature.log_weights
+    for part in patterns.parts(len(chances)):
+        posteriors = patterns.sums(scorer.table, part) + scorer.quadrature.log_weights
         _draw(responses.scores[part], posteriors, *tables, rng, drawn[part])
     return drawn
 

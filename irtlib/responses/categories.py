@@ -85,7 +85,7 @@ def sum_testlets(responses: Responses, testlets: Mapping[str, Names]) -> Respons
             raise DataError(f"The testlet {name!r} lists no items.")
         total = sum(_worth(book.categories[p])[responses.scores[:, p]] for p in places)
         sums = tabulate(np.reshape(total, (-1, 1)))
-        scale = tuple(used_codes(sums.codes[0]))
+        scale = used_codes(sums.codes[0])
         columns[min(places)] = (name, replace(sums, names=(name,)).positions([scale])[:, 0], scale)
     items, scores, scales = zip(*(columns[place] for place in sorted(columns)), strict=True)
     return Responses(np.column_stack(scores), Codebook(items, scales), responses.ids)
@@ -107,9 +107,9 @@ def _build(
 def _observed(cells: Cells) -> list[tuple[Code, ...]]:
     """Each item's codes in order, with one spelling for labels that differ only in case."""
     found = [used_codes(codes) for codes in cells.codes]
-    labels = {code for codes in found for code in codes if isinstance(code, str)}
+    labels = {code for codes in set(found) for code in codes if isinstance(code, str)}
     if not labels:
-        return [tuple(codes) for codes in found]
+        return found
     spelling: dict[Code, Code] = {fold(label): label for label in sorted(labels, reverse=True)}
     return [tuple(dict.fromkeys(spelling.get(fold(c), c) for c in codes)) for codes in found]
 

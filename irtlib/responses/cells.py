@@ -70,13 +70,13 @@ class Cells:
 
     def positions(self, categories: Sequence[Sequence[Code]]) -> Scores:
         """Each cell's position among its column's categories; -1 where it is missing."""
-        lookup = np.full((len(self.names), 256), -1, np.int8)
+        lookups = []
         unseen: dict[str, list[Code | None]] = {}
         for column, (codes, known) in enumerate(zip(self.codes, categories, strict=True)):
             if self.crowded(column):
                 raise too_many_categories(self.names[column])
-            found, strangers = _match(tuple(codes), tuple(known))
-            lookup[column, : len(found)] = found
+            lookup, strangers = _match(tuple(codes), tuple(known))
+            lookups.append(lookup)
             if strangers:
                 unseen[self.names[column]] = strangers
         if unseen:
@@ -92,17 +92,19 @@ class Cells:
             )
         slots = self.slots.view()
         slots.flags.writeable = False  # one compiled version serves every caller
-        return _look_up(slots, lookup)
+        return _look_up(slots, np.array(lookups, np.int8).reshape(-1, 256))
 
 
 @lru_cache(maxsize=1024)
 def _match(
     codes: tuple[Code | None, ...], known: tuple[Code, ...]
-) -> tuple[list[int], list[Code | None]]:
+) -> tuple[Scores, list[Code | None]]:
+    """The position for each slot, read as a byte, and the codes that have none."""
     places = {fold(code): place for place, code in enumerate(known)}
     found = [-1 if code is None else places.get(fold(code), -1) for code in codes]
     pairs = zip(codes, found, strict=True)
-    return found, [code for code, place in pairs if place < 0 and not is_blank(code)]
+    lookup = np.array(found + [-1] * (256 - len(found)), np.int8)
+    return lookup, [code for code, place in pairs if place < 0 and not is_blank(code)]
 
 
 def check_distinct(names: Sequence[str]) -> None:
@@ -161,8 +163,9 @@ def _tabulate_frame(frame: pd.DataFrame) -> Cells:
 
 
 def _counts_from_zero(index: pd.Index) -> bool:
-    plain = isinstance(index, pd.RangeIndex) and index.name is None
-    return plain and index.equals(pd.RangeIndex(len(index)))
+    if not isinstance(index, pd.RangeIndex) or index.name is not None:
+        return False
+    return range(index.start, index.stop, index.step) == range(len(index))
 
 
 def _tabulate_columns(frame: pd.DataFrame) -> tuple[Scores, list[Codes]]:

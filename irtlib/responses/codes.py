@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
@@ -50,9 +51,15 @@ def is_blank(code: Code | None) -> bool:
     return code is None or (isinstance(code, str) and code.casefold() in BLANKS)
 
 
-def used_codes(codes: Iterable[Code | None]) -> list[Code]:
+def used_codes(codes: Iterable[Code | None]) -> tuple[Code, ...]:
     """The distinct codes that are not blank: numbers in order, then labels."""
-    return sorted({code for code in codes if code is not None and not is_blank(code)}, key=sort_key)
+    return _in_order(tuple(codes))
+
+
+@lru_cache(maxsize=1024)  # most columns have the same codes
+def _in_order(codes: tuple[Code | None, ...]) -> tuple[Code, ...]:
+    used = {code for code in codes if code is not None and not is_blank(code)}
+    return tuple(sorted(used, key=sort_key))
 
 
 def sort_key(code: Code) -> tuple[bool, Code]:

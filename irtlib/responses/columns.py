@@ -20,6 +20,8 @@ from irtlib.responses.selection import CodesByItem, Names, find_columns, without
 if TYPE_CHECKING:
     from irtlib.responses.matrix import Codebook
 
+Used = tuple[Code, ...]  # the codes in a column
+
 _ID_PREFERENCE = (Hint.ID, Hint.PERSON, Hint.NONE, Hint.ROW_NUMBER)
 _SAMPLE_ROWS = 200
 _WEIGHTS = np.arange(1, _SAMPLE_ROWS + 1) ** 5 % 1_000_003  # any irregular numbers would do
@@ -103,7 +105,7 @@ def _keep(cells: Cells, places: list[int]) -> Cells:
 
 def _set_ids_apart(
     cells: Cells,
-    used: list[list[Code]],
+    used: list[Used],
     certain: set[int],
     exclude: Names,
     id_column: str | None,
@@ -140,7 +142,7 @@ def _as_ids(column: pd.Series, unnamed: bool) -> pd.Index:
 
 
 def _identifies(
-    cells: Cells, used: list[list[Code]], place: int, leading: bool, familiar: set[Code] | None
+    cells: Cells, used: list[Used], place: int, leading: bool, familiar: set[Code] | None
 ) -> bool:
     """Whether a column holds ids, names or row numbers. `familiar` are a model's codes."""
     kind, codes, persons = hint(cells.names[place]), used[place], len(cells.slots)
@@ -179,7 +181,7 @@ def _counts_up(cells: Cells, place: int) -> bool:
     return bool((np.diff(cells.select([place]).numbers()[:, 0]) == 1).all())
 
 
-def _totals(cells: Cells, used: list[list[Code]], places: list[int]) -> set[int]:
+def _totals(cells: Cells, used: list[Used], places: list[int]) -> set[int]:
     """Columns that are the sum of the columns just before them, or just after them."""
     places = [p for p in places if used[p] and not isinstance(used[p][-1], str)]
     named = {place for place in places if hint(cells.names[place]) is Hint.TOTAL}
@@ -207,7 +209,7 @@ def _totals(cells: Cells, used: list[list[Code]], places: list[int]) -> set[int]
     return totals
 
 
-def _refuse_other_columns(cells: Cells, used: list[list[Code]], places: list[int]) -> None:
+def _refuse_other_columns(cells: Cells, used: list[Used], places: list[int]) -> None:
     tops = [used[p][-1] for p in places if used[p] and not isinstance(used[p][-1], str)]
     usual_top = float(median_high(tops)) if tops else np.inf
     usual_size = median_high([len(used[place]) for place in places if used[place]] or [0])
@@ -234,7 +236,7 @@ def _refuse_other_columns(cells: Cells, used: list[list[Code]], places: list[int
     )
 
 
-def _why_not_an_item(name: str, codes: list[Code], usual_top: float, usual_size: int) -> str | None:
+def _why_not_an_item(name: str, codes: Used, usual_top: float, usual_size: int) -> str | None:
     if not codes:
         return None
     if len(codes) > MAX_CATEGORIES:

@@ -1,7 +1,7 @@
 """What follows from a table of log-probabilities: likelihoods, scores, arc length, simulation."""
 
 from irtlib.scoring.arc_length import ArcLength
-from irtlib.scoring.estimates import METHODS, Scorer, best_abilities, blocks
+from irtlib.scoring.estimates import METHODS, Scorer, best_abilities
 from irtlib.scoring.patterns import Patterns
 from irtlib.scoring.posterior import Posteriors, node_spacing, posterior_weights, posteriors
 from irtlib.scoring.simulation import draw_scores, simulate_scores
@@ -13,7 +13,6 @@ __all__ = [
     "Posteriors",
     "Scorer",
     "best_abilities",
-    "blocks",
     "draw_scores",
     "node_spacing",
     "posterior_weights",

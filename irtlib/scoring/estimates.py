@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from irtlib.arrays import Floats
-from irtlib.compiled import map_in_threads, split_rows
+from irtlib.compiled import map_in_threads
 from irtlib.families import Ability, Curves, Quadrature
 from irtlib.families.ability import node_count
 from irtlib.responses import DataError
@@ -15,8 +15,6 @@ from irtlib.scoring.peaks import peaks
 from irtlib.scoring.posterior import Posteriors, node_spacing, posteriors
 
 METHODS = ("eap", "map", "ml", "wle")
-
-_CELLS_AT_ONCE = 150_000  # persons x nodes: a block that stays in the processor's cache
 
 
 class Scorer:
@@ -91,10 +89,10 @@ class Scorer:
         by_item = self.curves.information(grid) + 1e-300
         if patterns.complete:
             return np.asarray(np.interp(theta, grid, by_item.sum(axis=0)))
-        bundled = patterns.bundle(by_item[self.curves.layout.item])
+        table = by_item[self.curves.layout.item]
         place = np.interp(theta, grid, np.arange(len(grid)))
         left = np.minimum(place.astype(np.int64), len(grid) - 2)
-        below, above = (patterns.pick(bundled, column) + 1e-300 for column in (left, left + 1))
+        below, above = (patterns.pick(table, column) + 1e-300 for column in (left, left + 1))
         return np.asarray(below + (place - left) * (above - below))
 
 
@@ -106,23 +104,16 @@ def best_abilities(
     log_weight: Callable[[slice], Floats] | None = None,
 ) -> tuple[Floats, Floats, Floats]:
     """`peaks` of each person's row sums of `table`, which spans `low` to `high` in equal steps."""
-    bundled = patterns.bundle(table)
     theta, height, curvature = np.empty((3, len(patterns.rows)))
 
     def search(part: slice) -> None:
-        objectives = patterns.sums(bundled, part)
+        objectives = patterns.sums(table, part)
         if log_weight is not None:
             objectives += log_weight(part)
         theta[part], height[part], curvature[part] = peaks(objectives, low, high)
 
-    map_in_threads(search, blocks(patterns, table.shape[1]))
+    map_in_threads(search, patterns.parts(table.shape[1]))
     return theta, height, curvature
-
-
-def blocks(patterns: Patterns, nodes: int) -> list[slice]:
-    """Slices of persons whose [person, node] matrices are small enough to work on."""
-    work = nodes * (patterns.bundles + 10)
-    return split_rows(len(patterns.rows), work, max(1, _CELLS_AT_ONCE // nodes))
 
 
 class _WarmWeight:
@@ -144,14 +135,15 @@ class _WarmWeight:
         bends -= layout.sum_by_item(chances * bends)[layout.item]
         remainder = -layout.sum_by_item(chances * slopes * bends)
         self._patterns, self._spacing = patterns, grid[1] - grid[0]
-        self._tables = [
-            patterns.bundle(by_item[layout.item]) for by_item in (information, remainder)
-        ]
+        self._whole_test = information.sum(axis=0)[None], remainder.sum(axis=0)[None]
+        self._tables = [by_item[layout.item] for by_item in (information, remainder)]
 
     def log_weight(self, part: slice) -> Floats:
-        persons = slice(0, 1) if self._patterns.complete else part
-        information, remainder = (self._patterns.sums(table, persons) for table in self._tables)
-        information += 1e-14
+        if self._patterns.complete:
+            information, remainder = self._whole_test
+        else:
+            information, remainder = (self._patterns.sums(table, part) for table in self._tables)
+        information = information + 1e-14
         rate = remainder / information
         # The trapezoid rule, with the end correction that makes it exact for cubics.
         integral = np.cumsum(rate, axis=1) - rate / 2 - np.gradient(rate, axis=1) / 12

@@ -10,13 +10,26 @@ import math
 import numpy as np
 
 from irtlib.arrays import Floats, Ints
-from irtlib.compiled import kernel
+from irtlib.compiled import kernel, map_in_threads
 from irtlib.compiled.lanes import WIDTH, largest, load, maximum, splat
-from irtlib.scoring.patterns import Rows, sum_rows, whole_windows
+from irtlib.scoring.patterns import Patterns, Windows
+
+
+def narrow_windows(
+    patterns: Patterns, table: Floats, log_weights: Floats, ignored: float
+) -> Windows:
+    """Windows without the outer blocks where a log-posterior, less its peak, is below `ignored`."""
+    at_edges, slack = _outline(table, patterns.layout.offsets, log_weights)
+    windows = np.empty((len(patterns.rows), 2), dtype=np.int16)
+    map_in_threads(
+        lambda p: _narrow(patterns.sums(at_edges, p), slack - ignored, log_weights, windows[p]),
+        patterns.parts(at_edges.shape[1]),
+    )
+    return windows
 
 
 @kernel
-def outline_of(table: Floats, offsets: Ints, log_weights: Floats) -> tuple[Floats, Floats]:
+def _outline(table: Floats, offsets: Ints, log_weights: Floats) -> tuple[Floats, Floats]:
     """The table at the blocks' edges, and each block's slack: its gaps and highest log weight."""
     blocks = table.shape[1] // WIDTH
     at_edges = np.zeros((len(table), WIDTH * (blocks // WIDTH + 1)))
@@ -39,13 +52,8 @@ def outline_of(table: Floats, offsets: Ints, log_weights: Floats) -> tuple[Float
 
 
 @kernel
-def narrow_windows(
-    rows: Rows, outline: Floats, slack: Floats, log_weights: Floats, ignored: float, windows: Ints
-) -> None:
-    """Drop the outer blocks in which a log-posterior, less its peak, is surely below `ignored`."""
-    edges = np.empty((len(rows), WIDTH * len(outline)))
-    sum_rows(rows, outline, whole_windows(len(rows), len(outline)), edges)
-    for person in range(len(rows)):
+def _narrow(edges: Floats, slack: Floats, log_weights: Floats, windows: Windows) -> None:
+    for person in range(len(edges)):
         top = -math.inf
         for block in range(len(slack)):
             at_edge = edges[person, block] + log_weights[block * WIDTH]
@@ -53,7 +61,7 @@ def narrow_windows(
         first, end = 0, 0
         for block in range(len(slack)):
             left, right = edges[person, block], edges[person, block + 1]
-            matters = not (left if left > right else right) + slack[block] < top + ignored
+            matters = not (left if left > right else right) + slack[block] < top
             first = block if matters & (end == 0) else first
             end = block + 1 if matters else end
         windows[person, 0], windows[person, 1] = first, end

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irtlib.arrays import Floats
+from irtlib.arrays import Floats, Ints
 from irtlib.compiled import aligned_empty, kernel, map_in_threads, split_rows
 from irtlib.compiled.lanes import (
     WIDTH,
@@ -19,15 +19,15 @@ from irtlib.compiled.lanes import (
     total,
 )
 from irtlib.families import Ability, Curves, Quadrature
-from irtlib.scoring.outline import narrow_windows, outline_of
-from irtlib.scoring.patterns import Patterns, Rows, add_weights, sum_rows, whole_windows
+from irtlib.scoring.outline import narrow_windows
+from irtlib.scoring.patterns import Patterns, Rows, Windows, add_weights, sum_rows, whole_windows
 
 _SPACING_IN_SDS = 1.25  # integrates a normal posterior to about 1e-5
 _PROBES = np.linspace(-3.5, 3.5, 32)
 _IGNORED = -30.0  # nodes this far below a person's best log-posterior carry no weight
 FAINTEST = -200.0  # log weight; keeps exp clear of slow subnormal numbers
 _MOST_WITHOUT_OUTLINE = 80  # nodes; on fewer, finding the windows costs more than it saves
-_BATCH = 256  # persons
+_BATCH = (256, 2048)  # the fewest and the most persons for whom the table is bundled anew
 
 
 class Posteriors(NamedTuple):
@@ -61,26 +61,25 @@ def posteriors(
     patterns: Patterns, table: Floats, quadrature: Quadrature, count: bool = False
 ) -> Posteriors:
     """Summarise every posterior, given the `table` at the quadrature's nodes."""
-    nodes = table.shape[1]
-    bundled = patterns.bundle(table, patterns.workspace("table", nodes))
-    outline, slack = bundled[:0], np.empty(0)
+    persons, nodes = len(patterns.rows), table.shape[1]
     if nodes > _MOST_WITHOUT_OUTLINE:
-        at_edges, slack = outline_of(table, patterns.layout.offsets, quadrature.log_weights)
-        outline = patterns.bundle(at_edges)
-    summaries = np.empty((3, len(patterns.rows)))
+        windows = narrow_windows(patterns, table, quadrature.log_weights, _IGNORED)
+    else:
+        windows = whole_windows(persons, nodes)
+    grid, summaries = (quadrature.nodes, quadrature.log_weights), np.empty((3, persons))
+    batch = min(_BATCH[1], max(_BATCH[0], patterns.size))
 
     def integrate(part: slice) -> Floats:
-        counts = patterns.workspace(part.start, nodes if count else 0)
-        counts.fill(0.0)
-        tables = bundled, outline, slack, quadrature.nodes, quadrature.log_weights
-        _integrate(patterns.rows, part.start, part.stop, *tables, counts, summaries)
+        counts = np.zeros((len(table), nodes if count else 0))
+        own = patterns.rows[part], windows[part], part.start, batch
+        _integrate(*own, patterns.plan, table, *grid, counts, summaries)
         return counts
 
     work = nodes * (patterns.bundles + 10)
-    counts, *others = map_in_threads(integrate, split_rows(len(patterns.rows), work))
+    counts, *others = map_in_threads(integrate, split_rows(persons, work))
     for other in others:
         counts += other
-    return Posteriors(summaries, patterns.unbundle(counts))
+    return Posteriors(summaries, counts)
 
 
 def posterior_weights(
@@ -90,10 +89,10 @@ def posterior_weights(
 
     `shares` are the prior weights of the abilities of `table`, which are padded with zeros.
     """
-    bundled, prior = patterns.bundle(padded(table)), padded(shares)
+    whole, prior = padded(table), padded(shares)
 
     def weights(part: slice) -> Floats:
-        ratios = patterns.sums(bundled, part)
+        ratios = patterns.sums(whole, part)
         ratios -= log_likelihood[part, None]
         ratios = np.exp(ratios.clip(FAINTEST, -FAINTEST, out=ratios), out=ratios)
         ratios *= prior
@@ -105,11 +104,11 @@ def posterior_weights(
 @kernel
 def _integrate(
     rows: Rows,
+    all_windows: Windows,
     first_person: int,
-    end_person: int,
-    bundled: Floats,
-    outline: Floats,
-    slack: Floats,
+    batch_size: int,
+    plan: Ints,
+    table: Floats,
     abilities: Floats,
     log_weights: Floats,
     counts: Floats,
@@ -117,16 +116,16 @@ def _integrate(
 ) -> None:
     """Fill in these persons' `summaries`, and add them to `counts` unless that is empty."""
     nodes, prior = abilities[None], log_weights[None]
-    weights, tops = aligned_empty(_BATCH, len(abilities)), np.empty(len(bundled))
-    masses = np.empty(_BATCH)
-    for start in range(first_person, end_person, _BATCH):
-        batch = rows[start : min(start + _BATCH, end_person)]
-        windows = whole_windows(len(batch), len(bundled))
-        if len(slack):
-            narrow_windows(batch, outline, slack, log_weights, _IGNORED, windows)
-        sum_rows(batch, bundled, windows, weights)
+    weights, tops = (
+        aligned_empty(min(batch_size, len(rows)), len(abilities)),
+        np.empty(len(abilities) // WIDTH),
+    )
+    masses = np.empty(batch_size)
+    for start in range(0, len(rows), batch_size):
+        batch, windows = rows[start : start + batch_size], all_windows[start : start + batch_size]
+        sum_rows(batch, plan, table, windows, weights)
         for person in range(len(batch)):
-            first, end, top = windows[person, 0], windows[person, 1], -math.inf
+            first, end, top = int(windows[person, 0]), int(windows[person, 1]), -math.inf
             for block in range(first, end):
                 q = block * WIDTH
                 tops[block] = largest(load(weights, person, q) + load(prior, 0, q))
@@ -145,12 +144,12 @@ def _integrate(
                 moment = moment + weight * theta
                 square = square + weight * theta * theta
             masses[person] = total(mass)
-            place, scale = np.uint64(start + person), 1 / masses[person]
+            place, scale = np.uint64(first_person + start + person), 1 / masses[person]
             summaries[0, place] = top
             summaries[1, place], summaries[2, place] = total(moment) * scale, total(square) * scale
             for q in range(first * WIDTH, end * WIDTH, WIDTH):
                 store(weights, person, q, load(weights, person, q) * scale)
         for person in range(len(batch)):  # apart, since a call would stall the loop above
-            summaries[0, start + person] += math.log(masses[person])
-        if len(counts):
-            add_weights(batch, weights, windows, counts)
+            summaries[0, first_person + start + person] += math.log(masses[person])
+        if counts.size:
+            add_weights(batch, plan, weights, windows, counts)

@@ -24,9 +24,15 @@ def test_bundled_sums_and_counts_are_the_plain_ones(seed):
     scores = rng.integers(-(seed % 2), layout.sizes, (persons, len(layout.sizes)), dtype=np.int8)
     chosen = (scores[:, layout.item] == layout.category).astype(float)
     patterns, table = Patterns(scores, layout), rng.normal(size=(layout.offsets[-1], 32))
-    assert np.allclose(patterns.sums(patterns.bundle(table)), chosen @ table)
-    groups = rng.integers(16, size=persons)
-    assert np.array_equal(patterns.tally(groups, 16), chosen.T @ np.eye(16)[groups])
+    assert np.allclose(patterns.sums(table), chosen @ table)
+    assert np.allclose(patterns.totals(table[:, 0]), chosen @ table[:, 0])
+    assert np.array_equal(patterns.answered, chosen.sum(axis=1))
+    groups = rng.integers(32, size=persons)
+    assert np.array_equal(patterns.tally(groups, 32), chosen.T @ np.eye(32)[groups])
+    assert np.allclose(patterns.pick(table, groups), (chosen @ table)[np.arange(persons), groups])
+    weights, counts = rng.random((persons, 32)), np.ones_like(table)
+    patterns.add(weights, slice(None), counts)
+    assert np.allclose(counts, 1 + chosen.T @ weights)
 
 
 @pytest.mark.parametrize("ripple", [0.0, 0.3, 3.0])
