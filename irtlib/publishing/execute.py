@@ -3,6 +3,7 @@
 import ast
 import copy
 import os
+import secrets
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from irtlib.responses import DataError
 Progress = Callable[[str], None]
 
 _MOST_KERNELS = 6  # each holds its own copy of the data and the libraries
+_LONGEST_SOCKET_PATH = 100
 
 
 class Run(NamedTuple):
@@ -41,6 +43,10 @@ class _OwnKernel(AsyncKernelManager):
     """This interpreter, whatever the user has registered with Jupyter as "python3"."""
 
     def __init__(self, **options: Any) -> None:
+        # Jupyter picks TCP ports before a kernel binds them, so kernels started together can clash.
+        sockets = os.path.join(tempfile.gettempdir(), f"irtlib-{secrets.token_hex(6)}")
+        if os.name == "posix" and len(os.fsencode(sockets)) <= _LONGEST_SOCKET_PATH:
+            options |= {"transport": "ipc", "ip": sockets}
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
 

@@ -1,6 +1,7 @@
 """`irtlib book` and `irtlib chapter`, on a book of one small chapter."""
 
 import json
+import os
 from pathlib import Path
 
 import nbformat
@@ -11,6 +12,7 @@ from bs4 import BeautifulSoup
 from irtlib.cli import main
 from irtlib.publishing import runs
 from irtlib.publishing.browser import chromium, faults, find_chromium, serve, visit
+from irtlib.publishing.execute import execute
 
 pytestmark = pytest.mark.usefixtures("small_book")
 
@@ -113,3 +115,11 @@ def test_a_mistake_gives_one_line_and_no_folder(tmp_path, capsys, arguments, cau
     assert main([*arguments, "--out", str(tmp_path / "out")]) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert cause in line and not (tmp_path / "out").exists()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has only ports")
+def test_kernels_do_not_compete_for_ports():
+    source = "import ipykernel\nprint(ipykernel.get_connection_info(unpack=True)['transport'])"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
+    notebook.metadata.kernelspec = {"name": "python3", "language": "python", "display_name": ""}
+    assert execute("transport", notebook, {}).cells[-1].outputs[0].text == "ipc\n"
