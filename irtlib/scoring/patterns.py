@@ -1,12 +1,8 @@
-"""Responses as row numbers into a table, several items at a time.
+"""Sums of a table over each person's responses, and counts of responses, for many persons at once.
 
-A person's log-likelihood is the sum of one table row an item. Neighbouring items are bundled, and
-the sum is worked out once for each response pattern of a bundle, so that a person costs one
-addition a bundle. Sixty right/wrong items become ten bundles. A missing response is one more
-category, whose row is zero, and a bundle with no response is skipped.
-
-Kernels bundle one block of 16 columns at a time, and take many persons through it before the next,
-so that it stays in the processor's cache.
+A person's log-likelihood is the sum of one table row an item, or of one pattern a bundle. Kernels
+bundle one block of 16 columns at a time, and take many persons through it before the next, so that
+it stays in the processor's cache.
 """
 
 import numpy as np
@@ -16,9 +12,16 @@ from irtlib.arrays import Floats, Ints, Scores
 from irtlib.compiled import aligned_empty, aligned_zeros, kernel, map_in_threads, split_rows
 from irtlib.compiled.lanes import WIDTH, load, splat, store
 from irtlib.families import Layout
+from irtlib.scoring.bundles import (
+    OFFSET,
+    START,
+    Rows,
+    bundle,
+    number_patterns,
+    plan_bundles,
+    unbundle,
+)
 
-#: For each person, how many rows of a bundled table make up their sum, and then those rows.
-Rows = NDArray[np.uint16 | np.uint32]
 #: For each person, the first block that matters and the one after the last.
 Windows = NDArray[np.int16]
 
@@ -26,7 +29,7 @@ _MOST_PATTERNS = 81
 _PERSONS_PER_PATTERN = 24  # fewer would spend more on building the table than it saves
 _CELLS_AT_ONCE = 150_000  # persons x columns
 _FEWEST_AT_ONCE = 256  # persons; for fewer, bundling a table is not worth while
-_PATTERNS_IN_CACHE = 4000  # half a megabyte a block
+_FIRST = np.uint64(1)  # unsigned, which spares numba a check for negative indices
 
 
 class Patterns:
@@ -41,13 +44,15 @@ class Patterns:
         self.scores = scores
         most = min(_MOST_PATTERNS, persons // _PERSONS_PER_PATTERN)
         self.plan = np.empty((4, items + 1), dtype=np.int64)
-        self.size, self.bundles, self.complete = _plan(scores, layout.offsets, most, self.plan)
+        self.size, self.bundles, self.complete = plan_bundles(
+            scores, layout.offsets, most, self.plan
+        )
         narrowest = np.uint16 if self.size < 2**16 else np.uint32
         self.rows: Rows = np.empty((persons, 1 + self.bundles), dtype=narrowest)
         #: How many items each person answered.
         self.answered: Ints = np.empty(persons, dtype=np.int64)
         map_in_threads(
-            lambda p: _number(scores[p], self.plan, self.rows[p], self.answered[p]),
+            lambda p: number_patterns(scores[p], self.plan, self.rows[p], self.answered[p]),
             split_rows(persons, 3 * items),
         )
 
@@ -74,11 +79,10 @@ class Patterns:
     def block_sums(self, table: Floats, persons: slice, blocks: Ints) -> Floats:
         """`sums` in each person's own block of columns [person, 16]."""
         sums = np.empty((len(blocks), table.shape[1]))
+        own = np.arange(len(blocks)) * (table.shape[1] // WIDTH) + blocks
         windows = np.column_stack([blocks, blocks + 1]).astype(np.int16)
         sum_rows(self.rows[persons], self.plan, np.ascontiguousarray(table), windows, sums)
-        return sums.reshape(-1, WIDTH).take(
-            np.arange(0, sums.size, sums.shape[1]) // WIDTH + blocks, axis=0
-        )
+        return sums.reshape(-1, WIDTH).take(own, axis=0)
 
     def totals(self, values: Floats) -> Floats:
         """For each person, the sum of one number for each response; `values` is by table row."""
@@ -93,94 +97,6 @@ class Patterns:
         """Counts [table row, group] of each response, in `columns` groups."""
         weights = np.ones(len(groups)) if weights is None else weights
         return _tally(self.rows, self.plan, groups, weights, columns)
-
-
-@kernel
-def _plan(scores: Scores, offsets: Ints, most: int, plan: Ints) -> tuple[int, int, bool]:
-    """Give each item a digit with `radix` values, worth `stride` rows of the bundle at `start`.
-
-    Returns the number of patterns, the number of bundles, and whether no response is missing.
-    """
-    items = scores.shape[1]
-    gaps = np.zeros(items, dtype=np.int32)
-    for person in range(len(scores)):
-        for item in range(items):
-            gaps[item] += scores[person, item] < 0
-    radix, start, stride = plan[1], plan[2], plan[3]
-    missing = 0
-    for item in range(items):
-        plan[0, item] = offsets[item]
-        radix[item] = offsets[item + 1] - offsets[item] + (gaps[item] > 0)
-        missing += gaps[item]
-    plan[0, items], stride[items] = offsets[items], 1
-    # Where few neighbours are both answered, large bundles save few additions.
-    most = int(most * (1 - missing / (scores.size + 1)) ** 0.5 + 0.5)
-    while True:
-        first_row, patterns, bundles = 0, 1, 0
-        for item in range(items):
-            if patterns > 1 and patterns * radix[item] > most:
-                first_row, patterns = first_row + patterns, 1
-            start[item], stride[item] = first_row, patterns
-            bundles += patterns == 1
-            patterns *= radix[item]
-        start[items] = first_row + patterns
-        if start[items] <= _PATTERNS_IN_CACHE or bundles == items:
-            return start[items], bundles, missing == 0
-        most = most * 3 // 4
-
-
-@kernel
-def _number(scores: Scores, plan: Ints, rows: Rows, answered: Ints) -> None:
-    offsets, start, stride = plan[0], plan[2], plan[3]
-    items = scores.shape[1]
-    for person in range(len(scores)):
-        count = row = given = before = 0
-        for item in range(items):
-            score = np.int64(scores[person, item])
-            # A missing response becomes the item's last digit, without a branch to guess.
-            row += stride[item] * (score + (score >> 63 & offsets[item + 1] - offsets[item] + 1))
-            given += int(score >= 0)
-            if stride[item + 1] == 1:
-                rows[person, np.uint64(count + 1)] = start[item] + row
-                count += given > before
-                row, before = 0, given
-        rows[person, 0], answered[person] = count, given
-
-
-@kernel
-def _bundle(table: Floats, block: int, plan: Ints, patterns: Floats) -> None:
-    """Fill `patterns` [pattern, 16] with the sums of one block of the table."""
-    offsets, radix, start, stride = plan[0], plan[1], plan[2], plan[3]
-    for item in range(len(offsets) - 1):
-        if stride[item] == 1:
-            store(patterns, start[item], 0, splat(0.0))
-        # Digit 0 goes last, as it overwrites the rows that the others build on.
-        for digit in range(radix[item] - 1, -1, -1):
-            given = offsets[item] + digit < offsets[item + 1]
-            own = load(table, offsets[item] + digit, block * WIDTH) if given else splat(0.0)
-            for row in range(start[item], start[item] + stride[item]):
-                store(patterns, row + digit * stride[item], 0, load(patterns, row, 0) + own)
-
-
-@kernel
-def _unbundle(patterns: Floats, plan: Ints, counts: Floats, block: int) -> None:
-    """Move counts by pattern into one block of the counts by item category."""
-    offsets, radix, start, stride = plan[0], plan[1], plan[2], plan[3]
-    q = block * WIDTH
-    for item in range(len(offsets) - 2, -1, -1):
-        for digit in range(radix[item]):
-            summed = splat(0.0)
-            for row in range(start[item], start[item] + stride[item]):
-                own = load(patterns, row + digit * stride[item], 0)
-                summed = summed + own
-                if digit > 0:
-                    store(patterns, row, 0, load(patterns, row, 0) + own)
-                    store(patterns, row + digit * stride[item], 0, splat(0.0))
-            row = offsets[item] + digit
-            if row < offsets[item + 1]:
-                store(counts, row, q, load(counts, row, q) + summed)
-        if stride[item] == 1:
-            store(patterns, start[item], 0, splat(0.0))
 
 
 @kernel
@@ -204,14 +120,14 @@ def _within(windows: Windows, block: int, persons: NDArray[np.uint64]) -> int:
 @kernel
 def sum_rows(rows: Rows, plan: Ints, table: Floats, windows: Windows, sums: Floats) -> None:
     """Sum the table over each person's responses, within their window."""
-    persons, patterns = np.empty(len(rows), np.uint64), aligned_empty(plan[2, -1], WIDTH)
+    persons, patterns = np.empty(len(rows), np.uint64), aligned_empty(plan[START, -1], WIDTH)
     for block in range(table.shape[1] // WIDTH):
         count = _within(windows, block, persons)
         if count:
-            _bundle(table, block, plan, patterns)
+            bundle(table, block, plan, patterns)
         for place in range(count):
             person, summed = persons[place], splat(0.0)
-            for k in range(np.uint64(1), np.uint64(rows[person, 0]) + np.uint64(1)):
+            for k in range(_FIRST, np.uint64(rows[person, 0])):
                 summed = summed + load(patterns, rows[person, k], 0)
             store(sums, person, block * WIDTH, summed)
 
@@ -219,26 +135,26 @@ def sum_rows(rows: Rows, plan: Ints, table: Floats, windows: Windows, sums: Floa
 @kernel
 def add_weights(rows: Rows, plan: Ints, weights: Floats, windows: Windows, counts: Floats) -> None:
     """Add each person's weights, within their window, to the counts of their responses."""
-    persons, patterns = np.empty(len(rows), np.uint64), aligned_zeros(plan[2, -1], WIDTH)
+    persons, patterns = np.empty(len(rows), np.uint64), aligned_zeros(plan[START, -1], WIDTH)
     for block in range(counts.shape[1] // WIDTH):
         count = _within(windows, block, persons)
         for place in range(count):
             person = persons[place]
             weight = load(weights, person, block * WIDTH)
-            for k in range(np.uint64(1), np.uint64(rows[person, 0]) + np.uint64(1)):
+            for k in range(_FIRST, np.uint64(rows[person, 0])):
                 row = rows[person, k]
                 store(patterns, row, 0, load(patterns, row, 0) + weight)
         if count:
-            _unbundle(patterns, plan, counts, block)
+            unbundle(patterns, plan, counts, block)
 
 
 @kernel
 def _totals(rows: Rows, plan: Ints, table: Floats) -> Floats:
-    totals, patterns = np.empty(len(rows)), aligned_empty(plan[2, -1], WIDTH)
-    _bundle(table, 0, plan, patterns)
+    totals, patterns = np.empty(len(rows)), aligned_empty(plan[START, -1], WIDTH)
+    bundle(table, 0, plan, patterns)
     for person in range(len(rows)):
         summed = 0.0
-        for k in range(np.uint64(1), np.uint64(rows[person, 0]) + np.uint64(1)):
+        for k in range(_FIRST, np.uint64(rows[person, 0])):
             summed += patterns[rows[person, k], 0]
         totals[person] = summed
     return totals
@@ -246,12 +162,12 @@ def _totals(rows: Rows, plan: Ints, table: Floats) -> Floats:
 
 @kernel
 def _tally(rows: Rows, plan: Ints, groups: Ints, weights: Floats, columns: int) -> Floats:
-    patterns = np.zeros((columns // WIDTH, plan[2, -1], WIDTH))
+    patterns = np.zeros((columns // WIDTH, plan[START, -1], WIDTH))
     for person in range(len(rows)):
         block, lane = groups[person] // WIDTH, groups[person] % WIDTH
-        for k in range(np.uint64(1), np.uint64(rows[person, 0]) + np.uint64(1)):
+        for k in range(_FIRST, np.uint64(rows[person, 0])):
             patterns[block, rows[person, k], lane] += weights[person]
-    counts = np.zeros((plan[0, -1], columns))
+    counts = np.zeros((plan[OFFSET, -1], columns))
     for block in range(len(patterns)):
-        _unbundle(patterns[block], plan, counts, block)
+        unbundle(patterns[block], plan, counts, block)
     return counts

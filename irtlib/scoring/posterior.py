@@ -19,8 +19,9 @@ from irtlib.compiled.lanes import (
     total,
 )
 from irtlib.families import Ability, Curves, Quadrature
+from irtlib.scoring.bundles import Rows
 from irtlib.scoring.outline import narrow_windows
-from irtlib.scoring.patterns import Patterns, Rows, Windows, add_weights, sum_rows, whole_windows
+from irtlib.scoring.patterns import Patterns, Windows, add_weights, sum_rows, whole_windows
 
 _SPACING_IN_SDS = 1.25  # integrates a normal posterior to about 1e-5
 _PROBES = np.linspace(-3.5, 3.5, 32)

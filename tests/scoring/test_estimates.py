@@ -20,7 +20,7 @@ def test_scores_match_mirt(dataset, reference, method):
 @pytest.mark.parametrize("seed", range(8))
 def test_bundled_sums_and_counts_are_the_plain_ones(seed):
     rng = np.random.default_rng(seed)
-    layout, persons = Layout(rng.integers(2, 7, rng.integers(1, 30))), rng.choice([1, 300, 3000])
+    layout, persons = Layout(rng.integers(1, 7, rng.integers(1, 30))), rng.choice([1, 300, 3000])
     scores = rng.integers(-(seed % 2), layout.sizes, (persons, len(layout.sizes)), dtype=np.int8)
     chosen = (scores[:, layout.item] == layout.category).astype(float)
     patterns, table = Patterns(scores, layout), rng.normal(size=(layout.offsets[-1], 32))
@@ -54,6 +54,13 @@ def test_long_tests_skip_no_node_that_matters(ripple, missing):
     assert np.allclose(found.log_likelihood, special.logsumexp(joint, axis=1), rtol=0, atol=1e-9)
     assert np.allclose(found.mean, weights @ grid.nodes, rtol=0, atol=1e-9)
     assert np.allclose(found.counts, chosen.T @ weights, rtol=0, atol=1e-8)
+
+
+def test_more_patterns_than_sixteen_bits_can_number():
+    rng, layout = np.random.default_rng(0), Layout(np.full(1400, 50))
+    scores, values = rng.integers(50, size=(5, 1400), dtype=np.int8), rng.normal(size=70_000)
+    plain = values[layout.offsets[:-1] + scores].sum(axis=1)
+    assert np.allclose(Patterns(scores, layout).totals(values), plain)
 
 
 def dense_posterior(model, data, naive_log_likelihoods):
