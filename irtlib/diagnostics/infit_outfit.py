@@ -12,6 +12,8 @@ from irtlib.models import Model
 from irtlib.responses import ResponsesLike
 from irtlib.responses.limits import MAX_CATEGORIES
 
+_FAINT_VARIANCE = 1e-9  # a posterior's far tail is too inexact to divide by less
+
 
 @np.errstate(divide="ignore", invalid="ignore")
 def mean_squares(model: Model, data: ResponsesLike, method: str = "posterior") -> pd.DataFrame:
@@ -26,12 +28,12 @@ def mean_squares(model: Model, data: ResponsesLike, method: str = "posterior") -
     responses, and persons with an infinite estimate, are left out.
     """
     if method == "posterior":
-        table = model.scorer.table
+        table, faint = model.scorer.table, _FAINT_VARIANCE
         counts = model.scorer.posteriors(model.patterns(data), count=True).counts
     else:
         placed = AtScores(model, data, method)
-        table, counts = model.curves.log_probabilities(placed.nodes), placed.counts()
-    sums = _sum_moments(table, counts, model.codebook.points, model.curves.layout.offsets)
+        table, counts, faint = model.curves.log_probabilities(placed.nodes), placed.counts(), 0.0
+    sums = _sum_moments(table, counts, model.codebook.points, model.curves.layout.offsets, faint)
     persons, weight, squares, standard_squares, spread, standard_spread = sums.T
     infit, outfit = squares / weight, standard_squares / persons
     columns = {
@@ -44,17 +46,23 @@ def mean_squares(model: Model, data: ResponsesLike, method: str = "posterior") -
 
 
 def _deviate(mean_square: Floats, variance: Floats) -> Floats:
-    """Wilson and Hilferty's cube root, which makes a mean square nearly normal."""
-    sd = np.sqrt(variance)
+    """Wilson and Hilferty's cube root, which makes a mean square nearly normal.
+
+    It fails below one degree of freedom, which is a variance of 2, so no more than that is used.
+    """
+    sd = np.sqrt(np.minimum(variance, 2.0))
     return np.asarray((np.cbrt(mean_square) - 1) * 3 / sd + sd / 3)
 
 
 @kernel
-def _sum_moments(table: Floats, counts: Floats, points: Floats, offsets: Ints) -> Floats:
+def _sum_moments(
+    table: Floats, counts: Floats, points: Floats, offsets: Ints, faint: float
+) -> Floats:
     """Sums over each item's responses [item, 6].
 
     They are of one; the item's variance; the squared residual; that over the variance; the
-    variance of the squared residual; and that over the variance squared.
+    variance of the squared residual; and that over the variance squared. Outfit's sums fade out
+    where the variance is below `faint`, which keeps its expectation at 1.
     """
     sums, chances = np.empty((len(offsets) - 1, 6)), np.empty((MAX_CATEGORIES, WIDTH))
     for item in range(len(sums)):
@@ -75,10 +83,11 @@ def _sum_moments(table: Floats, counts: Floats, points: Floats, offsets: Ints) -
                 fourth = fourth + load(chances, m, 0) * square * square
                 observed = observed + load(counts, first + m, q) * square
             spread = persons * (fourth - variance * variance)
-            everyone, weight = everyone + persons, weight + persons * variance
-            squares, standard_squares = squares + observed, standard_squares + observed / variance
+            inverse = splat(1.0) / (variance + faint)
+            everyone, weight = everyone + persons * variance * inverse, weight + persons * variance
+            squares, standard_squares = squares + observed, standard_squares + observed * inverse
             spreads = spreads + spread
-            standard_spreads = standard_spreads + spread / (variance * variance)
+            standard_spreads = standard_spreads + spread * inverse * inverse
         sums[item, 0], sums[item, 1] = total(everyone), total(weight)
         sums[item, 2], sums[item, 3] = total(squares), total(standard_squares)
         sums[item, 4], sums[item, 5] = total(spreads), total(standard_spreads)

@@ -277,3 +277,11 @@ def test_a_mark_that_nobody_got_does_not_lower_the_others(lowest, unit):
     assert irtlib.coefficient_alpha(data) == pytest.approx(alpha)
     turned = irtlib.reverse_scores(data, ["I28"])
     assert_allclose(turned.sum_scores(), totals + 4 * unit - 2 * marks.I28)
+
+
+def test_very_steep_items_of_a_true_model_do_not_look_noisy():
+    slopes = [12, 12, 9, 6, 1, 1]
+    model = irtlib.model_from_parameters("2pl", {"a": slopes, "b": [1, -1.5, 0.5, 2, 0, 0]})
+    table = irtlib.mean_squares(model, model.simulate(20_000))
+    assert_allclose(table["infit"], 1, atol=0.05)
+    assert table["outfit"].max() < 1.2 and table["outfit_z"].abs().max() < 3
