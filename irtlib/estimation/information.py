@@ -30,8 +30,13 @@ def by_value(quantity: Callable[[MarginalCurves], Floats], curves: MarginalCurve
     return np.stack(slopes, axis=1)
 
 
-def observed_information(problem: Problem, curves: MarginalCurves, sd: float) -> Floats:
-    """The lower triangle, over the `free` values in order and last the ability's sd if free."""
+def observed_information(
+    problem: Problem, curves: MarginalCurves, sd: float, tolerance: float
+) -> tuple[Floats, Floats]:
+    """The lower triangle, over the `free` values in order and last the ability's sd if free.
+
+    With it comes about how much too large its diagonal is, for a series cut at `tolerance`.
+    """
     layout, free, patterns = curves.layout, problem.free, problem.patterns
     grid = problem.grid(curves, sd)
     theta = sd * grid.nodes
@@ -60,6 +65,8 @@ def observed_information(problem: Problem, curves: MarginalCurves, sd: float) ->
     shares = np.exp(grid.log_weights)
     weights = posterior_weights(patterns, expected.table, shares, posterior.log_likelihood)
     most = min(_WEIGHTS_AT_ONCE // len(theta), _SCORES_AT_ONCE // max(size, 1))
+    excess = np.zeros(size)
     for part in split_rows(len(patterns.rows), 0, max(most, 2000)):
-        subtract_score_variance(information, functions, patterns.scores[part], weights(part))
-    return information
+        persons = patterns.scores[part], weights(part)
+        excess += subtract_score_variance(information, functions, *persons, tolerance)
+    return information, excess

@@ -14,7 +14,6 @@ from irtlib.compiled.lanes import WIDTH, load, splat, store, total
 from irtlib.families import Layout
 
 _NO_WEIGHT = 1e-13
-_TOLERANCE = 1e-6  # of the variance so far, for the next term
 
 
 class ScoreFunctions:
@@ -40,9 +39,17 @@ class ScoreFunctions:
 
 
 def subtract_score_variance(
-    information: Floats, functions: ScoreFunctions, scores: Scores, posteriors: Floats
-) -> None:
-    """Take these persons' variances off the lower triangle of a Fortran-ordered `information`."""
+    information: Floats,
+    functions: ScoreFunctions,
+    scores: Scores,
+    posteriors: Floats,
+    tolerance: float,
+) -> Floats:
+    """Take these persons' variances off the lower triangle of a Fortran-ordered `information`.
+
+    The series ends when its next term should be under `tolerance` of its sum. Returns the diagonal
+    expected of that term.
+    """
     persons, nodes = posteriors.shape
     matters = posteriors.reshape(persons, -1, WIDTH).sum(axis=2) > _NO_WEIGHT
     ends = nodes - WIDTH * matters[:, ::-1].argmax(axis=1)
@@ -55,12 +62,14 @@ def subtract_score_variance(
             latest -= earlier * np.vecdot(earlier, latest)[:, None]
         basis.append(latest / np.sqrt(np.vecdot(latest, latest))[:, None])
         functions.weigh(scores, basis[0] * basis[-1], windows, coefficients)
-        before = information.trace()
+        before = information.diagonal().copy()
         scipy.linalg.blas.dsyrk(-1.0, coefficients.T, 1.0, information, lower=1, overwrite_c=1)
-        terms.append(before - information.trace())
+        added = before - information.diagonal()
+        terms.append(added.sum())
         # The terms fall about geometrically, which foretells the next.
-        if len(terms) > 2 and terms[-1] ** 2 <= _TOLERANCE * sum(terms) * terms[-2]:
-            return
+        if len(terms) > 2 and terms[-1] ** 2 <= tolerance * sum(terms) * terms[-2]:
+            return np.asarray(added * terms[-1] / (terms[-2] + 1e-300))
+    return np.zeros(len(information))
 
 
 @kernel

@@ -17,6 +17,8 @@ from irtlib.models import Model
 from irtlib.responses import DataError, ResponsesLike
 
 MAX_PARAMETERS = 10_000
+_TOLERANCES = (1e-6, 1e-13)  # the second is for data that barely determine some parameter
+_LARGEST_ERROR = 1e-3  # as a share of a variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,24 +58,42 @@ def covariance(model: Model, data: ResponsesLike) -> Covariance:
     free = problem.free & (curves.values > lower) & (curves.values < upper)
     if free.sum() > MAX_PARAMETERS:
         raise DataError(f"Standard errors are limited to {MAX_PARAMETERS:,} parameters.")
-    information = observed_information(replace(problem, free=free), curves, ability.sd)
-    if isinstance(curves, Smooth):
-        information -= shared_bend_uncertainty(curves, free)
-    reusable = not isinstance(curves, Smooth)
-    factor, failed = scipy.linalg.lapack.dpotrf(information, lower=True, overwrite_a=reusable)
-    if failed and isinstance(curves, Smooth):
-        # Its fit stops within a tolerance, where the flattest directions may still curve upwards.
-        sizes, directions = np.linalg.eigh(information)
-        return Covariance(curves, free, directions / np.abs(sizes) @ directions.T)
-    if failed:
+    for tolerance in _TOLERANCES:
+        information, excess = observed_information(
+            replace(problem, free=free), curves, ability.sd, tolerance
+        )
+        matrix: Floats | None
+        if isinstance(curves, Smooth):
+            matrix = _smooth_inverse(information - shared_bend_uncertainty(curves, free))
+        else:
+            matrix = _inverse(information)
+        if matrix is not None and excess @ matrix.diagonal() < _LARGEST_ERROR:
+            break
+    if matrix is None:
         raise DataError(
             "These data do not determine every parameter, so there are no standard errors. Check "
             "that the model was fitted to them and converged, and see model.flags."
         )
-    inverse = scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    return Covariance(curves, free, matrix)
+
+
+def _inverse(lower: Floats) -> Floats | None:
+    """From a lower triangle, which is overwritten. None unless it is positive definite."""
+    factor, failed = scipy.linalg.lapack.dpotrf(lower, lower=True, overwrite_a=True)
+    if failed:
+        return None
+    inverse: Floats = scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     for row in range(len(inverse)):
         inverse[row, row:] = inverse[row:, row]
-    return Covariance(curves, free, inverse)
+    return inverse
+
+
+def _smooth_inverse(lower: Floats) -> Floats:
+    """A smooth fit stops within a tolerance, where the flattest directions may curve upwards."""
+    if (inverse := _inverse(lower.copy(order="F"))) is not None:
+        return inverse
+    sizes, directions = np.linalg.eigh(lower)
+    return np.asarray(directions / np.abs(sizes) @ directions.T)
 
 
 def standard_errors(model: Model, data: ResponsesLike, form: str = "threshold") -> pd.DataFrame:

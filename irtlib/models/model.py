@@ -94,7 +94,8 @@ class Model:
             table = self.parameters
         else:
             table = self._labelled(self.curves.slope_intercept(self.codebook), "d")
-        table.loc[:, table.columns.str.match("a$|d")] /= metric
+        if metric != 1:
+            table.loc[:, table.columns.str.match("a$|d")] /= metric
         return table
 
     @property

@@ -7,6 +7,7 @@ from scipy import special
 import irtlib
 from irtlib.estimation.information import observed_information
 from irtlib.estimation.registry import marginal_problem
+from irtlib.estimation.uncertainty import covariance
 
 
 @pytest.mark.parametrize(
@@ -32,5 +33,20 @@ def test_the_series_gives_louiss_information_node_by_node(items, slope, missing)
         expected += complete - scores.T * weights @ scores
         means += weights[:, None] * scores
     expected += means.T @ means
-    found = observed_information(problem, model.curves, 1.0)
-    assert np.abs(np.tril(found - expected)).max() < 1e-4 * expected.diagonal().mean()
+    for tolerance, error in ((1e-6, 1e-4), (1e-13, 1e-6)):
+        found, _ = observed_information(problem, model.curves, 1.0, tolerance)
+        assert np.abs(np.tril(found - expected)).max() < error * expected.diagonal().mean()
+
+
+def test_barely_determined_parameters_get_the_whole_series():
+    truth = irtlib.model_from_parameters("2pl", {"a": [7, 1, 1], "b": [0.2, -0.5, 0.5]})
+    data = truth.simulate(1500, seed=2)
+    model = irtlib.fit_2pl(data)
+    problem = marginal_problem(model, data)
+
+    def variances(tolerance):
+        lower, _ = observed_information(problem, model.curves, 1.0, tolerance)
+        return np.linalg.inv(np.tril(lower) + np.tril(lower, -1).T).diagonal()
+
+    assert variances(1e-6) != pytest.approx(variances(0.0), rel=1e-3)
+    assert covariance(model, data).matrix.diagonal() == pytest.approx(variances(0.0), rel=1e-4)
