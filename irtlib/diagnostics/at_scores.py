@@ -1,8 +1,8 @@
 """Reading a model's table at each person's own ability estimate.
 
-The ability scale is cut into panels, about a standard deviation wide. The table is worked out at 16
-Chebyshev nodes a panel and interpolated, which costs far less than evaluating every curve for every
-person. A person is then a set of weights on one block of nodes, much as a posterior is.
+The ability scale is cut into panels, too narrow for any curve to turn sharply. The table is worked
+out at 16 Chebyshev nodes a panel and interpolated, which costs far less than evaluating every curve
+for every person. A person is then a set of weights on one block of nodes, much as a posterior is.
 """
 
 import math
@@ -16,7 +16,7 @@ from irtlib.diagnostics.residual_weights import weighted_counts
 from irtlib.models import Model
 from irtlib.responses import ResponsesLike
 
-_SPACINGS_A_PANEL = 4
+_PROBES = np.linspace(-3.5, 3.5, 48)
 _ANGLES = np.pi * (np.arange(WIDTH) + 0.5) / WIDTH
 _PLACES = (1 - np.cos(_ANGLES)) / 2  # within a panel, from 0 to 1
 _BARYCENTRIC = np.sin(_ANGLES) * (-1) ** np.arange(WIDTH)
@@ -31,7 +31,7 @@ class AtScores:
         self.placed = np.isfinite(self.theta)
         # The panels depend on the model alone, so no one's result depends on the batch.
         low, high = model.ability.limits
-        count = math.ceil((high - low) / (_SPACINGS_A_PANEL * model.ability.widest_spacing))
+        count = math.ceil((high - low) / _widest_panel(model))
         width = (high - low) / count
         place = np.where(self.placed, (self.theta - low) / width, count // 2)
         panel = place.astype(np.int64).clip(0, count - 1)
@@ -67,3 +67,10 @@ class AtScores:
     def _own_weights(self, part: slice) -> Floats:
         weights = _BARYCENTRIC / (self._place[part, None] - _PLACES + 1e-300)
         return np.asarray(weights * (self.placed[part] / weights.sum(axis=1))[:, None])
+
+
+def _widest_panel(model: Model) -> float:
+    if model.ability.bounded:  # optimal scoring's splines may have corners
+        return model.ability.widest_spacing / 2
+    steepest = model.curves.information(model.ability.from_standard(_PROBES)).max() ** 0.5
+    return float(min(4 * model.ability.widest_spacing, 2.5 / steepest))
