@@ -3,10 +3,10 @@
 import math
 
 from irtlib.arrays import Floats
-from irtlib.compiled.jit import kernel
+from irtlib.compiled.jit import inner
 
 
-@kernel
+@inner
 def factorise(matrix: Floats, size: int) -> None:
     """Overwrite the lower triangle of `matrix[:size, :size]` with its Cholesky factor.
 
@@ -24,7 +24,7 @@ def factorise(matrix: Floats, size: int) -> None:
                 matrix[row, row] = math.sqrt(rest if rest > floor else floor)
 
 
-@kernel
+@inner
 def solve(factor: Floats, vector: Floats, size: int) -> None:
     """Overwrite `vector[:size]` with the solution of the factorised system."""
     for row in range(size):

@@ -6,13 +6,20 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL so that threads can share work."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def inner(function: Function) -> Function:
+    """Part of a kernel. It compiles faster than one, and runs uncompiled if Python calls it."""
+    return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function))
 
 
 class _FirstCompileNotice(event.Listener):

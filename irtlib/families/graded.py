@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from irtlib.arrays import Floats, Ints
-from irtlib.compiled import aligned_zeros, kernel
+from irtlib.compiled import aligned_zeros, inner, kernel
 from irtlib.compiled.lanes import (
     WIDTH,
     exp_of_negative,
@@ -75,7 +75,7 @@ def _table(values: Floats, offsets: Ints, theta: Floats) -> Floats:
     return table
 
 
-@kernel
+@inner
 def _next_intercept(values: Floats, item: int, m: int, size: int) -> float:
     return values[item, m + 1] if m + 1 < size else -math.inf
 

@@ -238,7 +238,9 @@ class Responses:
 
     @cached_property
     def _tally(self) -> tuple[Ints, int]:
-        return _count(self.scores, self.codebook.sizes)
+        tally = np.zeros((self.n_items, 1 + MAX_CATEGORIES), np.int64)
+        respondents = _count(self.scores, tally)
+        return tally[:, 1:][np.arange(MAX_CATEGORIES) < self.codebook.sizes[:, None]], respondents
 
     def cells(self) -> Cells:
         return Cells(self.items, self.scores, self.codebook.categories, self.ids)
@@ -310,9 +312,8 @@ def _decode(scores: Scores, codes: tuple[Code, ...], ordered: bool) -> Any:
 
 
 @kernel
-def _count(scores: Scores, sizes: Ints) -> tuple[Ints, int]:
-    """The count of each item category, and of persons with any response."""
-    tally = np.zeros((len(sizes), MAX_CATEGORIES + 1), np.int64)
+def _count(scores: Scores, tally: Ints) -> int:
+    """Add to `tally` [item, 1 + score], and return how many persons gave any response."""
     respondents = 0
     for person in range(scores.shape[0]):
         answered = np.uint8(0)
@@ -321,10 +322,4 @@ def _count(scores: Scores, sizes: Ints) -> tuple[Ints, int]:
             tally[item, slot] += 1
             answered |= slot
         respondents += int(answered > 0)
-    counts = np.empty(sizes.sum(), np.int64)
-    row = 0
-    for item in range(len(sizes)):
-        for category in range(sizes[item]):
-            counts[row] = tally[item, category + 1]
-            row += 1
-    return counts, respondents
+    return respondents

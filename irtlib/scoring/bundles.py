@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irtlib.arrays import Floats, Ints, Scores
-from irtlib.compiled import kernel
+from irtlib.compiled import inner, kernel
 from irtlib.compiled.lanes import WIDTH, load, splat, store
 
 #: Column 0 says where a person's list ends. The list has the pattern of each bundle they answered.
@@ -74,7 +74,7 @@ def number_patterns(scores: Scores, plan: Ints, rows: Rows, answered: Ints) -> N
         rows[person, 0], answered[person] = end, given
 
 
-@kernel
+@inner
 def bundle(table: Floats, block: int, plan: Ints, patterns: Floats) -> None:
     """Fill `patterns` [pattern, 16] with the sums of one block of the table."""
     offsets, radix, start, stride = plan[OFFSET], plan[_RADIX], plan[START], plan[_STRIDE]
@@ -89,7 +89,7 @@ def bundle(table: Floats, block: int, plan: Ints, patterns: Floats) -> None:
                 store(patterns, row + digit * stride[item], 0, load(patterns, row, 0) + own)
 
 
-@kernel
+@inner
 def unbundle(patterns: Floats, plan: Ints, counts: Floats, block: int) -> None:
     """Move counts by pattern into one block of the counts by item category."""
     offsets, radix, start, stride = plan[OFFSET], plan[_RADIX], plan[START], plan[_STRIDE]

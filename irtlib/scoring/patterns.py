@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irtlib.arrays import Floats, Ints, Scores
-from irtlib.compiled import aligned_empty, aligned_zeros, kernel, map_in_threads, split_rows
+from irtlib.compiled import aligned_empty, aligned_zeros, inner, kernel, map_in_threads, split_rows
 from irtlib.compiled.lanes import WIDTH, load, splat, store
 from irtlib.families import Layout
 from irtlib.scoring.bundles import (
@@ -107,7 +107,7 @@ def whole_windows(persons: int, columns: int) -> Windows:
     return windows
 
 
-@kernel
+@inner
 def _within(windows: Windows, block: int, persons: NDArray[np.uint64]) -> int:
     """List the `persons` whose window holds `block`, and count them. It has no branch to guess."""
     count = 0
