@@ -10,16 +10,17 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL so that threads can share work."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
 
 
 def inner(function: Function) -> Function:
     """Part of a kernel. It compiles faster than one, and runs uncompiled if Python calls it."""
-    return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function))
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 class _FirstCompileNotice(event.Listener):
