@@ -28,12 +28,12 @@ def round_up(count: float) -> int:
     return WIDTH * int(-(-count // WIDTH))
 
 
-def padded(array: Floats, fill: float = 0.0) -> Floats:
-    """`array` with its last axis filled up to a multiple of WIDTH."""
+def padded(array: Floats) -> Floats:
+    """`array` with its last axis filled with zeros up to a multiple of WIDTH."""
     length = array.shape[-1]
     if length % WIDTH == 0:
         return np.ascontiguousarray(array)
-    result = np.full((*array.shape[:-1], round_up(length)), fill)
+    result = np.zeros((*array.shape[:-1], round_up(length)))
     result[..., :length] = array
     return result
 

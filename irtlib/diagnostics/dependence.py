@@ -62,16 +62,12 @@ def _correlations(
 ) -> tuple[Floats, Floats, Floats]:
     """Q3, its expected value (zero unless `adjusted`), and the persons in each pair."""
     responses = model.codebook.encode(data)
-    placed, layout = AtScores(model, responses, method), model.curves.layout
-    scores, points = responses.scored().scores, model.codebook.points[:, None]
-
-    def expected_scores(theta: Floats) -> Floats:
-        return np.asarray(layout.sum_by_item(model.curves.probabilities(theta) * points).T)
-
+    placed, scores = AtScores(model, responses, method), responses.scored().scores
+    nodes, points, step = placed.nodes, model.codebook.points, model.curves.step
     # Single precision is enough for correlations, and twice as fast to multiply.
-    curves, step = expected_scores(placed.nodes).astype(np.float32), model.curves.step
+    curves = model.curves.expected_scores(nodes, points).T.astype(np.float32)
     if adjusted:
-        above, below = (expected_scores(placed.nodes + shift) for shift in (step, -step))
+        above, below = (model.curves.expected_scores(nodes + s, points).T for s in (step, -step))
         rises = ((above - below) / (2 * step)).astype(np.float32)
     persons, items = scores.shape
     complete = placed.patterns.complete

@@ -18,11 +18,11 @@ import numpy as np
 
 from irtlib.arrays import Floats, Ints, Scores
 from irtlib.compiled import aligned_zeros, kernel, map_in_threads
-from irtlib.compiled.lanes import WIDTH, largest, load, padded, splat, store, total
+from irtlib.compiled.lanes import WIDTH, load, padded, splat, store, total
 from irtlib.diagnostics.residual_weights import Weighting
 from irtlib.estimation.em import Problem
 from irtlib.models import Model
-from irtlib.scoring import Patterns, posterior_weights
+from irtlib.scoring import Patterns, posterior_weights, weighty_nodes
 
 _STEP = 1e-6
 _RAREST = 1e-40
@@ -59,7 +59,9 @@ def generalized_variance(
         rest = aligned_zeros(1, len(quadrature.nodes))
         sums = aligned_zeros(len(tables[0]), tables[2].shape[1])
         information = np.zeros((len(free), len(columns), len(columns)))
-        persons = patterns.scores[part], on_grid(part), weighting(part)
+        posterior = on_grid(part)
+        bands = weighty_nodes(posterior, _NO_WEIGHT)
+        persons = patterns.scores[part], posterior, bands, weighting(part)
         _accumulate(*persons, layout.offsets, widths, *tables, rest, sums, information)
         return sums, information
 
@@ -100,6 +102,7 @@ def _curves_and_slopes(model: Model, columns: Ints) -> Floats:
 def _accumulate(
     scores: Scores,
     posterior: Floats,
+    bands: Ints,
     weights: Floats,
     offsets: Ints,
     widths: Ints,
@@ -113,14 +116,6 @@ def _accumulate(
     """For each table row, `sums` gets u^2 / pi, then u times each parameter's likelihood score."""
     depth = 1 + information.shape[1]
     predicted = np.empty(len(curves))
-    bands = np.empty((len(scores), 2), dtype=np.int64)  # the nodes where a person has weight
-    for person in range(len(scores)):
-        first, end = 0, posterior.shape[1]
-        while first < end - WIDTH and largest(load(posterior, person, first)) < _NO_WEIGHT:
-            first += WIDTH
-        while first < end - WIDTH and largest(load(posterior, person, end - WIDTH)) < _NO_WEIGHT:
-            end -= WIDTH
-        bands[person, 0], bands[person, 1] = first, end
     for item in range(len(widths)):
         for person in range(len(scores)):
             first, end = bands[person, 0], bands[person, 1]

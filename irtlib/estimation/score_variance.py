@@ -12,8 +12,9 @@ from irtlib.arrays import Bools, Floats, Ints, Scores
 from irtlib.compiled import aligned_empty, kernel, map_in_threads, split_rows
 from irtlib.compiled.lanes import WIDTH, load, splat, store, total
 from irtlib.families import Layout
+from irtlib.scoring import weighty_nodes
 
-_NO_WEIGHT = 1e-13
+_NO_WEIGHT = 1e-13  # for a whole block of nodes
 
 
 class ScoreFunctions:
@@ -51,9 +52,7 @@ def subtract_score_variance(
     expected of that term.
     """
     persons, nodes = posteriors.shape
-    matters = posteriors.reshape(persons, -1, WIDTH).sum(axis=2) > _NO_WEIGHT
-    ends = nodes - WIDTH * matters[:, ::-1].argmax(axis=1)
-    windows = np.column_stack([WIDTH * matters.argmax(axis=1), ends])
+    windows = weighty_nodes(posteriors, _NO_WEIGHT / WIDTH)
     ability, coefficients = np.linspace(-1, 1, nodes), np.zeros((persons, len(information)))
     basis, terms = [np.sqrt(posteriors)], []  # each polynomial, times the root of the posterior
     while len(basis) < nodes:

@@ -61,6 +61,10 @@ class Curves(ABC):
     def probabilities(self, theta: Floats) -> Floats:
         return np.exp(self.log_probabilities(theta))
 
+    def expected_scores(self, theta: Floats, points: Floats) -> Floats:
+        """A row an item, where each table row is worth its `points`."""
+        return np.asarray(self.layout.sum_by_item(self.probabilities(theta) * points[:, None]))
+
     def scoring_table(self, theta: Floats) -> Floats:
         """The table whose row sums ML scores maximise: the log-probabilities, unless reweighted."""
         return self.log_probabilities(theta)

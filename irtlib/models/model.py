@@ -153,8 +153,7 @@ class Model:
 
     def expected_scores(self, theta: ArrayLike) -> pd.DataFrame:
         """Expected item scores, counting categories 0, 1, 2, ... (or 1 for the right option)."""
-        chances = self.curves.probabilities(self.abilities(theta))
-        expected = self.curves.layout.sum_by_item(chances * self.codebook.points[:, None])
+        expected = self.curves.expected_scores(self.abilities(theta), self.codebook.points)
         return _by_ability(theta, expected, item_index(self.codebook))
 
     @cached_property

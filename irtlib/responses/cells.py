@@ -17,7 +17,7 @@ from irtlib.responses.errors import DataError, listing
 from irtlib.responses.limits import check_size, too_many_categories
 
 _SLOTS = 120  # room for several spellings of each category, within an int8
-_OTHER = 61
+_OTHER = 61  # the last slot that has a bit in a positive int64, beside one for empty cells
 _BLOCK_CELLS = 1 << 21
 _FEWEST_LINES = 8
 

@@ -3,7 +3,13 @@
 from irtlib.scoring.arc_length import ArcLength
 from irtlib.scoring.estimates import METHODS, Scorer, best_abilities
 from irtlib.scoring.patterns import Patterns
-from irtlib.scoring.posterior import Posteriors, node_spacing, posterior_weights, posteriors
+from irtlib.scoring.posterior import (
+    Posteriors,
+    node_spacing,
+    posterior_weights,
+    posteriors,
+    weighty_nodes,
+)
 from irtlib.scoring.simulation import draw_scores, simulate_scores
 
 __all__ = [
@@ -18,4 +24,5 @@ __all__ = [
     "posterior_weights",
     "posteriors",
     "simulate_scores",
+    "weighty_nodes",
 ]

@@ -135,14 +135,17 @@ class _WarmWeight:
         bends -= layout.sum_by_item(chances * bends)[layout.item]
         remainder = -layout.sum_by_item(chances * slopes * bends)
         self._patterns, self._spacing = patterns, grid[1] - grid[0]
-        self._whole_test = information.sum(axis=0)[None], remainder.sum(axis=0)[None]
-        self._tables = [by_item[layout.item] for by_item in (information, remainder)]
+        # With complete data, one sum over the items serves every person.
+        self._tables = [
+            by_item.sum(axis=0)[None] if patterns.complete else by_item[layout.item]
+            for by_item in (information, remainder)
+        ]
 
     def log_weight(self, part: slice) -> Floats:
-        if self._patterns.complete:
-            information, remainder = self._whole_test
-        else:
-            information, remainder = (self._patterns.sums(table, part) for table in self._tables)
+        patterns = self._patterns
+        information, remainder = (
+            table if patterns.complete else patterns.sums(table, part) for table in self._tables
+        )
         information = information + 1e-14
         rate = remainder / information
         # The trapezoid rule, with the end correction that makes it exact for cubics.

@@ -29,6 +29,7 @@ _MOST_PATTERNS = 81
 _PERSONS_PER_PATTERN = 24  # fewer would spend more on building the table than it saves
 _CELLS_AT_ONCE = 150_000  # persons x columns
 _FEWEST_AT_ONCE = 256  # persons; for fewer, bundling a table is not worth while
+_MOST_IN_A_BATCH = 2048
 _FIRST = np.uint64(1)  # unsigned, which spares numba a check for negative indices
 
 
@@ -44,10 +45,10 @@ class Patterns:
         self.scores = scores
         most = min(_MOST_PATTERNS, persons // _PERSONS_PER_PATTERN)
         self.plan = np.empty((4, items + 1), dtype=np.int64)
-        self.size, self.bundles, self.complete = plan_bundles(
-            scores, layout.offsets, most, self.plan
-        )
-        narrowest = np.uint16 if self.size < 2**16 else np.uint32
+        size, self.bundles, self.complete = plan_bundles(scores, layout.offsets, most, self.plan)
+        #: How many persons it pays to take through the table at once.
+        self.batch = min(_MOST_IN_A_BATCH, max(_FEWEST_AT_ONCE, size))
+        narrowest = np.uint16 if size < 2**16 else np.uint32
         self.rows: Rows = np.empty((persons, 1 + self.bundles), dtype=narrowest)
         #: How many items each person answered.
         self.answered: Ints = np.empty(persons, dtype=np.int64)

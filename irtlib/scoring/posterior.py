@@ -28,7 +28,6 @@ _PROBES = np.linspace(-3.5, 3.5, 32)
 _IGNORED = -30.0  # nodes this far below a person's best log-posterior carry no weight
 FAINTEST = -200.0  # log weight; keeps exp clear of slow subnormal numbers
 _MOST_WITHOUT_OUTLINE = 80  # nodes; on fewer, finding the windows costs more than it saves
-_BATCH = (256, 2048)  # the fewest and the most persons for whom the table is bundled anew
 
 
 class Posteriors(NamedTuple):
@@ -68,11 +67,10 @@ def posteriors(
     else:
         windows = whole_windows(persons, nodes)
     grid, summaries = (quadrature.nodes, quadrature.log_weights), np.empty((3, persons))
-    batch = min(_BATCH[1], max(_BATCH[0], patterns.size))
 
     def integrate(part: slice) -> Floats:
         counts = np.zeros((len(table), nodes if count else 0))
-        own = patterns.rows[part], windows[part], part.start, batch
+        own = patterns.rows[part], windows[part], part.start, patterns.batch
         _integrate(*own, patterns.plan, table, *grid, counts, summaries)
         return counts
 
@@ -103,6 +101,20 @@ def posterior_weights(
 
 
 @kernel
+def weighty_nodes(weights: Floats, least: float) -> Ints:
+    """Each person's first node and the one after their last, without outer blocks below `least`."""
+    bands = np.empty((len(weights), 2), dtype=np.int64)
+    for person in range(len(weights)):
+        first, end = 0, weights.shape[1]
+        while first < end - WIDTH and largest(load(weights, person, first)) < least:
+            first += WIDTH
+        while first < end - WIDTH and largest(load(weights, person, end - WIDTH)) < least:
+            end -= WIDTH
+        bands[person, 0], bands[person, 1] = first, end
+    return bands
+
+
+@kernel
 def _integrate(
     rows: Rows,
     all_windows: Windows,
@@ -117,11 +129,8 @@ def _integrate(
 ) -> None:
     """Fill in these persons' `summaries`, and add them to `counts` unless that is empty."""
     nodes, prior = abilities[None], log_weights[None]
-    weights, tops = (
-        aligned_empty(min(batch_size, len(rows)), len(abilities)),
-        np.empty(len(abilities) // WIDTH),
-    )
-    masses = np.empty(batch_size)
+    weights = aligned_empty(min(batch_size, len(rows)), len(abilities))
+    tops, masses = np.empty(len(abilities) // WIDTH), np.empty(batch_size)
     for start in range(0, len(rows), batch_size):
         batch, windows = rows[start : start + batch_size], all_windows[start : start + batch_size]
         sum_rows(batch, plan, table, windows, weights)
