@@ -123,6 +123,8 @@ def test_reverse_keyed_items_are_flagged_and_do_not_turn_the_scale(name, fit, re
     assert any("reverse-keyed" in str(warning.message) for warning in caught)
     assert model.flags.index[model.flags.str.contains("reverse")].tolist() == reversed_items
     scores = model.score(flipped, "eap")
+    tied = scores.round(9)  # equal Rasch sum scores differ in the last bit, which has no order
+    assert spearmanr(tied.theta, tied.arc_length).statistic > 0.999
     along = scores.sort_values("theta").arc_percent
     assert along.diff().min() > -1e-9 and along.iloc[-1] - along.iloc[0] > 50
     accuracy = spearmanr(scores.theta, theta).statistic
